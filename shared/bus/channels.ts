@@ -1,0 +1,123 @@
+import { LRUCache } from "lru-cache";
+import { type Channel, type Entry, Payload, Post } from "../protocol/entry.ts";
+import { LIMITS } from "../protocol/limits.ts";
+import { type Author, Role } from "../protocol/names.ts";
+import { explain } from "../protocol/refusal.ts";
+import { STREAMS, subjects } from "../protocol/subjects.ts";
+import { digest } from "../runtime/ids.ts";
+import { Lanes } from "../runtime/lanes.ts";
+import type { Secrets } from "../runtime/secrets.ts";
+import { type Message, parseJson, type Stop, type Streams } from "./streams.ts";
+
+/** A message on a channel that is no entry. It stays in the stream, and readers pass over it. */
+export interface Malformed {
+  seq: number;
+  channel: Channel;
+  author: Author;
+  problem: string;
+}
+
+function nestsDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((each) => nestsDeeperThan(each, levels - 1));
+}
+
+/** Conversation. An entry's author is taken from its subject, which NATS permissions tie to the publisher. */
+export class Channels {
+  /** For each subject that a guest has used ids on: the seq at which each id first appeared. */
+  private readonly firstUses = new LRUCache<string, { upTo: number; seqs: Map<string, number> }>({ max: 1000 });
+  private readonly lanes = new Lanes();
+
+  constructor(
+    private readonly streams: Streams,
+    private readonly secrets: Secrets,
+  ) {}
+
+  /** Stores an entry and gives its seq. A repeat of `post.id` gives the first one's. */
+  post(channel: Channel, author: Author, post: Post): Promise<number> {
+    const subject = subjects.entry(channel, author);
+    return this.streams.add(subject, { ...post, text: this.secrets.redact(post.text) }, post.id && digest(`${subject} ${post.id}`, 32));
+  }
+
+  async *read(channel: Channel, after = 0, until = Infinity): AsyncGenerator<Entry> {
+    for await (const message of this.streams.read(STREAMS.channels, subjects.channel(channel), after, until)) {
+      const entry = this.decode(message);
+      if (!("problem" in entry) && !(await this.isRepeat(entry, message.subject))) yield entry;
+    }
+  }
+
+  async list(channel: Channel, after = 0, until = Infinity): Promise<Entry[]> {
+    const entries: Entry[] = [];
+    for await (const entry of this.read(channel, after, until)) entries.push(entry);
+    return entries;
+  }
+
+  /** The entries after a seq, and then each new one, until `signal` aborts. */
+  async *follow(channel: Channel, after: number, signal: AbortSignal): AsyncGenerator<Entry> {
+    let news = true;
+    let wake = (): void => {};
+    const ring = (): void => {
+      news = true;
+      wake();
+    };
+    const stop = this.streams.watch(subjects.channel(channel), () => {
+      // The live copy can overtake the stored one, so look again shortly.
+      ring();
+      setTimeout(ring, 50).unref();
+    });
+    const afterReconnect = setInterval(ring, 5000);
+    signal.addEventListener("abort", ring);
+    try {
+      while (!signal.aborted) {
+        if (!news) await new Promise<void>((resolve) => (wake = resolve));
+        news = false;
+        for await (const entry of this.read(channel, after)) {
+          after = entry.seq;
+          yield entry;
+        }
+      }
+    } finally {
+      stop();
+      clearInterval(afterReconnect);
+      signal.removeEventListener("abort", ring);
+    }
+  }
+
+  /** Every entry of every channel, at least once per `name`. See `Streams.consume`. */
+  consume(name: string, handle: (entry: Entry) => Promise<void> | void, setAside?: (malformed: Malformed) => Promise<void>): Promise<Stop> {
+    return this.streams.consume(STREAMS.channels, name, undefined, async (message) => {
+      const entry = this.decode(message);
+      if ("problem" in entry) await setAside?.(entry);
+      else if (!(await this.isRepeat(entry, message.subject))) await handle(entry);
+    });
+  }
+
+  private decode({ subject, seq, at, data }: Message): Entry | Malformed {
+    const [, kind, id, role, name] = subject.split(".") as [string, Channel["kind"], string, Role, string];
+    const place = { seq, channel: { kind, id }, author: { role, name } };
+    const json = parseJson(data);
+    if (!Role.options.includes(role)) return { ...place, problem: `"${role}" is no role` };
+    if (json === undefined) return { ...place, problem: "it is not JSON" };
+    if (nestsDeeperThan(json, LIMITS.nesting)) return { ...place, problem: `it nests deeper than ${LIMITS.nesting} levels` };
+    const parsed = (role === "guest" ? Payload : Post).safeParse(json);
+    if (!parsed.success) return { ...place, problem: explain(parsed.error) };
+    return { kind: "message", ...parsed.data, text: this.secrets.redact(parsed.data.text), ...place, at };
+  }
+
+  /** The server drops Fleet's own repeats by header. A plain client sets no header, so its repeats are dropped here. */
+  private async isRepeat({ id, seq, author }: Entry, subject: string): Promise<boolean> {
+    if (id === undefined || author.role !== "guest") return false;
+    return this.lanes.run(subject, async () => {
+      const known = this.firstUses.get(subject) ?? { upTo: 0, seqs: new Map<string, number>() };
+      this.firstUses.set(subject, known);
+      if (known.upTo < seq) {
+        for await (const message of this.streams.read(STREAMS.channels, subject, known.upTo)) {
+          const earlier = this.decode(message);
+          if (!("problem" in earlier) && earlier.id !== undefined && !known.seqs.has(earlier.id)) known.seqs.set(earlier.id, message.seq);
+          known.upTo = message.seq;
+        }
+      }
+      return known.seqs.get(id) !== seq;
+    });
+  }
+}

@@ -1,0 +1,91 @@
+import { hostname } from "node:os";
+import { dirname } from "node:path";
+import { fileURLToPath } from "node:url";
+import { destination, type Logger, pino } from "pino";
+import { Bus } from "../bus/bus.ts";
+import type { Config } from "../protocol/config.ts";
+import { causeOf } from "../protocol/refusal.ts";
+import type { ServiceName } from "../protocol/subjects.ts";
+import { followConfig } from "./config-file.ts";
+import { Home } from "./home.ts";
+import { digest, randomId } from "./ids.ts";
+import { type Fingerprint, Secrets, secretValues } from "./secrets.ts";
+
+const SHUTDOWN_MS = 5000;
+
+/** What every service starts with. */
+export interface Runtime {
+  home: Home;
+  /** The folder of the built programs, with `instructions/` in it. */
+  installDir: string;
+  /** Names this machine and home, and outlives the process. */
+  host: string;
+  /** Names this process. */
+  instance: string;
+  config(): Config;
+  log: Logger;
+  secrets: Secrets;
+  bus: Bus;
+  /** Steps run in reverse order of registration. */
+  onShutdown(step: () => unknown): void;
+}
+
+/** Connects, runs `start`, tells the supervisor that the service is ready, and shuts down on a signal or when orphaned. */
+export async function runService(service: ServiceName, env: NodeJS.ProcessEnv, start: (runtime: Runtime) => Promise<void>): Promise<void> {
+  const secrets = new Secrets();
+  secrets.add(...secretValues(env));
+  secrets.recognise(...(JSON.parse(env.FLEET_FINGERPRINTS ?? "[]") as Fingerprint[]));
+  const log = pino(
+    { level: env.FLEET_LOG ?? "info", base: { service, pid: process.pid }, hooks: { streamWrite: (line) => secrets.redact(line) } },
+    destination({ sync: true }),
+  );
+
+  const steps: (() => unknown)[] = [];
+  let stopping = false;
+  const shutDown = async (code: number): Promise<void> => {
+    if (stopping) return;
+    stopping = true;
+    setTimeout(() => process.exit(code), SHUTDOWN_MS).unref();
+    for (const step of steps.toReversed()) {
+      await Promise.resolve()
+        .then(step)
+        .catch((err: unknown) => log.warn({ err }, "shutdown step failed"));
+    }
+    process.exit(code);
+  };
+  for (const event of ["SIGTERM", "SIGINT", "disconnect"]) process.on(event, () => void shutDown(0));
+  process.on("unhandledRejection", (err) => log.error({ err }, "unhandled rejection"));
+
+  try {
+    const home = Home.from(env);
+    const current = followConfig(home.configFile, (err) => log.error({ err }, "fleet.yaml is wrong; the last good version stays in force"));
+    let learnt: Config | undefined;
+    const config = (): Config => {
+      const now = current();
+      if (now !== learnt) secrets.add(...Object.values((learnt = now).agents).flatMap((agent) => secretValues(agent.env)));
+      return now;
+    };
+    config();
+    if (!env.FLEET_NATS_URL) throw new Error("FLEET_NATS_URL is not set. Start Fleet with `fleet up`.");
+    const bus = await Bus.connect({ service, url: env.FLEET_NATS_URL, password: env.FLEET_NATS_PASSWORD, log, secrets });
+    steps.push(() => bus.close());
+    await start({
+      home,
+      installDir: dirname(fileURLToPath(import.meta.url)),
+      host: env.FLEET_HOST ?? `h${digest(`${hostname()}:${home.root}`, 8)}`,
+      instance: randomId(),
+      config,
+      log,
+      secrets,
+      bus,
+      onShutdown: (step) => void steps.push(step),
+    });
+    await bus.flush();
+    log.info("ready");
+    process.send?.({ ready: true });
+  } catch (err) {
+    log.fatal({ err }, "cannot start");
+    process.send?.({ failed: secrets.redact(causeOf(err)) });
+    await shutDown(1);
+  }
+}

@@ -2,6 +2,9 @@ import type { Environment, Git } from "../../../shared/git/run.ts";
 import type { ProjectConfig } from "../../../shared/protocol/config.ts";
 import type { Refusal } from "../../../shared/protocol/refusal.ts";
 import type { Check } from "../../../shared/protocol/request.ts";
+import type { Runtime } from "../../../shared/runtime/service.ts";
+
+export type ForgeRuntime = Pick<Runtime, "home" | "config" | "log" | "secrets">;
 
 /** A pull request as Fleet last knew it. With plain git, this record is all there is beside the branch. */
 export interface Pull {

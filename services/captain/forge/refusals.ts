@@ -1,0 +1,8 @@
+import { type Refusal, refuse } from "../../../shared/protocol/refusal.ts";
+import type { Pull } from "./forge.ts";
+
+export const headMoved = ({ branch }: Pull): Refusal =>
+  refuse("head-moved", `${branch} has moved since it was approved. Its new head needs an approval of its own.`);
+
+export const conflicted = ({ branch, target }: Pull, files: string[] = []): Refusal =>
+  refuse("conflict", `${branch} conflicts with ${target}${files.length ? ` in ${files.join(", ")}` : ""}. Merge ${target} into it first.`);

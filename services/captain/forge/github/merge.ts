@@ -42,7 +42,7 @@ export async function merge(repository: Repository, pull: Pull, landing: Landing
       },
     );
   } catch (error) {
-    if (!(error instanceof GitHubError) || failedWith(error, 401, 429)) throw error;
+    if (!(error instanceof GitHubError) || [401, 429].includes(error.status)) throw error;
     // The merge may have gone through with its answer lost, or someone may have got there first.
     const after = outcomeWithoutMerging(await repository.get<PullRequest>(path), pull, landing);
     if (after) return after;

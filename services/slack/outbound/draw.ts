@@ -1,0 +1,52 @@
+import type { Bus } from "../../../shared/bus/bus.ts";
+import { readStatus } from "../../../shared/bus/missions.ts";
+import type { Channel, Entry } from "../../../shared/protocol/entry.ts";
+import { isRefusal } from "../../../shared/protocol/refusal.ts";
+import { VIEWS } from "../../../shared/protocol/views.ts";
+import { arbitrationCard } from "../cards/arbitration.ts";
+import type { Message } from "../cards/blocks.ts";
+import { entryPost, replyPages } from "../cards/post.ts";
+import { reminder, requestCard } from "../cards/request.ts";
+import { type Dispute, statusCard } from "../cards/status.ts";
+import type { Desk } from "../desk.ts";
+import type { Content } from "./rules/queue.ts";
+
+export const readEntry = async (bus: Bus, channel: Channel, seq: number): Promise<Entry | undefined> =>
+  (await bus.channels.list(channel, seq - 1, seq))[0];
+
+async function readDispute({ bus, memory }: Desk, id: string): Promise<Dispute[]> {
+  const [arbitration, room] = await Promise.all([bus.views.get(VIEWS.arbitration, id), memory.rooms.load(id)]);
+  return arbitration ? [{ arbitration, channel: room?.own ? room.place?.channel : undefined }] : [];
+}
+
+/** The message for some content as things stand now, and the mission that it is about; null when there is nothing to say. */
+export async function draw(desk: Desk, content: Exclude<Content, { kind: "archive" }>): Promise<(Message & { mission?: string }) | null> {
+  const { bus } = desk;
+  switch (content.kind) {
+    case "status": {
+      const status = await readStatus(bus, content.mission);
+      if (isRefusal(status)) return null;
+      const ids = new Set(status.sorties.flatMap(({ arbitrations }) => arbitrations));
+      const disputes = await Promise.all([...ids].map((id) => readDispute(desk, id)));
+      return { ...statusCard(status, disputes.flat()), mission: status.id };
+    }
+    case "request": {
+      const request = await bus.views.get(VIEWS.request, content.id);
+      return request && { ...requestCard(request, content.deciders), mission: request.mission };
+    }
+    case "reminder": {
+      const request = await bus.views.get(VIEWS.request, content.id);
+      return request?.state === "open" ? { ...reminder(request, content.deciders), mission: request.mission } : null;
+    }
+    case "arbitration": {
+      const arbitration = await bus.views.get(VIEWS.arbitration, content.id);
+      return arbitration && arbitrationCard(arbitration);
+    }
+    case "entry": {
+      const entry = await readEntry(bus, content.channel, content.seq);
+      return entry ? { ...entryPost(entry), mission: entry.channel.kind === "mission" ? entry.channel.id : entry.mission } : null;
+    }
+    case "reply":
+      return replyPages(content.markdown)[content.page] ?? null;
+  }
+}

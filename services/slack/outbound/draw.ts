@@ -40,7 +40,9 @@ export async function draw(desk: Desk, content: Exclude<Content, { kind: "archiv
     }
     case "arbitration": {
       const arbitration = await bus.views.get(VIEWS.arbitration, content.id);
-      return arbitration && arbitrationCard(arbitration);
+      // In a channel of its own, each position is a post.
+      const hasPosts = (await desk.memory.rooms.load(content.id))?.own;
+      return arbitration && arbitrationCard(hasPosts ? { ...arbitration, positions: [] } : arbitration);
     }
     case "entry": {
       const entry = await readEntry(bus, content.channel, content.seq);

@@ -1,0 +1,130 @@
+import { Command } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { status } from "./commands/status.ts";
+import type { Context } from "./context.ts";
+import { inert } from "./terminal/text.ts";
+
+// A command's code is loaded when it runs, so that none pays for another's libraries.
+const up = () => import("./commands/up.ts");
+const processes = () => import("./commands/processes.ts");
+const missions = () => import("./commands/missions.ts");
+const requests = () => import("./commands/requests.ts");
+const tokens = () => import("./commands/tokens.ts");
+
+type Define = (usage: string, description: string, example: string, parent?: Command) => Command;
+
+function defineAsking(define: Define, context: Context): void {
+  define("ask <text...>", "Start a mission, or follow one up", 'fleet ask --project api "Add a health endpoint"')
+    .option("-p, --project <name>", "the project; by default the one that the text names, or the repository you stand in")
+    .option("-m, --mission <id>", "follow up this mission")
+    .option("--skip-plan", "approve the plan in advance, on the record")
+    .option("-d, --detach", "in a terminal: return at once instead of following the mission")
+    .action(async (text: string[], options: object) => (await import("./commands/ask.ts")).ask(context, text.join(" "), options));
+  define("post <text...>", "Post to a mission, or to a project's address", 'fleet post --mission m3f2 --to api "Keep the old route"')
+    .option("-m, --mission <id>", "the mission; with --project, the mission that the project is invited to")
+    .option("-p, --project <name>", "post to this project's address")
+    .option("--to <name>", "who to wake: a project, a Pod or a specialist")
+    .action(async (text: string[], options: object) => (await missions()).post(context, text.join(" "), options));
+  define("stop <mission>", "Interrupt a mission's agents", "fleet stop m3f2 --pod routes")
+    .option("--pod <name>", "only this Pod")
+    .action(async (mission: string, options: object) => (await missions()).act(context, "stop", mission, options));
+  define("archive <mission>", "Archive a mission's sorties and Pods", "fleet archive m3f2")
+    .option("-p, --project <name>", "only this project's sortie")
+    .action(async (mission: string, options: object) => (await missions()).act(context, "archive", mission, options));
+  define("join <mission>", "Become a member of a mission", "fleet join m3f2").action(async (mission: string) =>
+    (await missions()).act(context, "join", mission),
+  );
+  define("leave <mission>", "Leave a mission, which goes on", "fleet leave m3f2").action(async (mission: string) =>
+    (await missions()).act(context, "leave", mission),
+  );
+}
+
+function defineDeciding(define: Define, context: Context): void {
+  define("inbox", "List the requests that wait on the Council", "fleet inbox").action(async () => (await requests()).inbox(context));
+  define("show <id>", "Print a request in full", "fleet show r81c").action(async (id: string) => (await requests()).show(context, id));
+  define("approve <id>", "Approve a request", 'fleet approve r81c --note "Keep it small"')
+    .option("--note <text>", "a note for the Captain")
+    .action(async (id: string, { note }: { note?: string }) => (await requests()).decide(context, id, "approved", note));
+  define("reject <id>", "Reject a request", 'fleet reject r81c --reason "Use the existing router"')
+    .requiredOption("--reason <text>", "why; the Captain is told")
+    .action(async (id: string, { reason }: { reason: string }) => (await requests()).decide(context, id, "rejected", reason));
+  define("answer <id> <text...>", "Answer a question, or give a ruling", 'fleet answer r81c "Use ISO dates"').action(
+    async (id: string, text: string[]) => (await requests()).decide(context, id, "answered", text.join(" ")),
+  );
+  define("audit [mission]", "List every request, decision and use", "fleet audit").action(async (mission?: string) =>
+    (await requests()).audit(context, mission),
+  );
+}
+
+function defineLooking(define: Define, context: Context): void {
+  define("status [mission]", "Show a mission, or the whole fleet", "fleet status m3f2")
+    .option("--limit <count>", "without a mission: how many to list, 20 by default")
+    .action((mission: string | undefined, options: object) => status(context, mission, options));
+  define("log [mission]", "Print a mission's channel", "fleet log m3f2 --follow")
+    .option("-f, --follow", "go on with each new entry")
+    .option("-p, --project <name>", "this project's address channel instead")
+    .option("--arbitration <id>", "this arbitration's channel instead")
+    .action(async (mission: string | undefined, options: object) => (await missions()).log(context, mission, options));
+  define("transcript <mission> [agent]", "Print what an agent was told and did; by default the Captain", "fleet transcript m3f2 routes")
+    .option("-f, --follow", "go on with each new line")
+    .action(async (mission: string, agent: string | undefined, options: object) =>
+      (await missions()).transcript(context, mission, { agent, ...options }),
+    );
+  define("diff <mission>", "Print the patch of a mission's active rounds", "fleet diff m3f2 --pod routes")
+    .option("-p, --project <name>", "only this project's")
+    .option("--round <number>", "another round's")
+    .option("--pod <name>", "one Pod's")
+    .action(async (mission: string, options: object) => (await missions()).diff(context, mission, options));
+}
+
+function defineRunning(define: Define, context: Context, program: Command): void {
+  define("up", "Start Fleet", "fleet up --detach")
+    .option("-d, --detach", "run in the background, and return once every service is ready")
+    .action(async (options: object) => (await up()).up(context, options));
+  program.command("supervise", { hidden: true }).action(async () => (await up()).superviseDetached(context));
+  define("down", "Stop Fleet", "fleet down").action(async () => (await processes()).down(context));
+  define("ps", "List Fleet's processes", "fleet ps").action(async () => (await processes()).ps(context));
+  define("gc", "List checkouts that were kept because they hold work", "fleet gc --remove")
+    .option("--remove", "save each to a ref, then remove it")
+    .action(async (options: object) => (await missions()).gc(context, options));
+}
+
+function defineSettingUp(define: Define, context: Context, program: Command): void {
+  const project = program.command("project").description("Add a project");
+  define("add <source>", "Add a repository to fleet.yaml, by path, URL or owner/repo", "fleet project add ~/src/api --name api", project)
+    .option("--name <name>", "the project's name; by default the repository's")
+    .action(async (source: string, { name }: { name?: string }) => (await import("./commands/project.ts")).add(context, source, name));
+  const token = program.command("token").description("Manage outside agents' NATS logins");
+  define("create <name>", "Make a login for an outside agent", "fleet token create reviewer --json", token).action(async (name: string) =>
+    (await tokens()).create(context, name),
+  );
+  define("list", "List the logins", "fleet token list", token).action(async () => (await tokens()).list(context));
+  define("revoke <name>", "End a login and its connections", "fleet token revoke reviewer", token).action(async (name: string) =>
+    (await tokens()).revoke(context, name),
+  );
+  // MORE
+}
+
+export function buildProgram(context: Context): Command {
+  const program = new Command("fleet")
+    .description("Ask for work; coding agents deliver one pull request per feature per repository. Any id can be shortened.")
+    .version(manifest.version)
+    .option("--json", "print JSON")
+    .on("option:json", () => (context.out.json = true))
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, write) => write(inert(text)) })
+    .showHelpAfterError("Add --help to see how it is used.")
+    .addHelpText("after", '\nExamples:\n  fleet init\n  fleet up --detach\n  fleet ask "Add a health endpoint"\n  fleet help ask');
+  const define: Define = (usage, description, example, parent = program) =>
+    parent.command(usage).description(description).addHelpText("after", `\nExample:\n  ${example}`);
+
+  const groups = {
+    "Ask:": defineAsking,
+    "Decide:": defineDeciding,
+    "Look:": defineLooking,
+    "Run:": defineRunning,
+    "Set up:": defineSettingUp,
+  };
+  for (const [heading, defineGroup] of Object.entries(groups)) defineGroup(define, context, program.commandsGroup(heading));
+  return program;
+}

@@ -1,0 +1,40 @@
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { secureHeaders } from "hono/secure-headers";
+import { refuse } from "../../shared/protocol/refusal.ts";
+import type { Api, Gateway } from "./gateway.ts";
+import { sameSiteOnly, tokenHolderOnly, warnOfWrongConfig } from "./guards.ts";
+import { answerTo } from "./http.ts";
+import { changeRoutes } from "./routes/changes.ts";
+import { channelRoutes } from "./routes/channels.ts";
+import { githubRoutes } from "./routes/github.ts";
+import { healthRoutes } from "./routes/health.ts";
+import { homeRoutes } from "./routes/home.ts";
+import { missionRoutes } from "./routes/missions.ts";
+import { requestRoutes } from "./routes/requests.ts";
+import { tokenRoutes } from "./routes/tokens.ts";
+import { workRoutes } from "./routes/work.ts";
+
+/** The largest webhook that GitHub sends. */
+const LARGEST_BODY = 25 * 1024 * 1024;
+const SUBJECTS = [missionRoutes, channelRoutes, requestRoutes, workRoutes, changeRoutes, tokenRoutes, homeRoutes];
+
+export function buildApp(gateway: Gateway): Hono {
+  const api: Api = new Hono();
+  api.use(tokenHolderOnly(gateway), warnOfWrongConfig(gateway));
+  for (const addRoutes of SUBJECTS) addRoutes(api, gateway);
+
+  const app = new Hono();
+  app.use(secureHeaders());
+  app.post("*", bodyLimit({ maxSize: LARGEST_BODY, onError: (c) => c.json(refuse("too-large", "This is too large. Shorten it."), 413) }));
+  githubRoutes(app, gateway);
+  app.use(sameSiteOnly);
+  healthRoutes(app, gateway);
+  app.route("/api", api);
+  app.notFound((c) => c.json(refuse("unknown-route", `There is nothing at ${c.req.method} ${c.req.path}.`), 404));
+  return app.onError((err, c) => {
+    const [refusal, status] = answerTo(err);
+    if (status === 500) gateway.log.error({ err, path: c.req.path }, "a request failed");
+    return c.json(gateway.secrets.redactAll(refusal), status);
+  });
+}

@@ -1,0 +1,19 @@
+import type { Hono } from "hono";
+import type { Person } from "../../shared/protocol/names.ts";
+import type { Runtime } from "../../shared/runtime/service.ts";
+
+/** What the routes work with. */
+export interface Gateway extends Runtime {
+  env: NodeJS.ProcessEnv;
+  token: string;
+  /** The holder of the home's token. */
+  owner: Omit<Person, "surface">;
+  /** Resolves once NATS enforces the guests on disk. */
+  reloadGuests(): Promise<void>;
+}
+
+export interface Authenticated {
+  Variables: { person: Person };
+}
+
+export type Api = Hono<Authenticated>;

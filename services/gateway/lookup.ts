@@ -1,0 +1,56 @@
+import { unknownMission } from "../../shared/bus/missions.ts";
+import type { WorkingCopy } from "../../shared/protocol/api.ts";
+import { findProject, unknownProject } from "../../shared/protocol/config.ts";
+import type { Mission } from "../../shared/protocol/mission.ts";
+import { refuse, type Refusal } from "../../shared/protocol/refusal.ts";
+import type { Request } from "../../shared/protocol/request.ts";
+import { type ViewKind, VIEWS } from "../../shared/protocol/views.ts";
+import { existsSync, realpathSync } from "node:fs";
+import type { Gateway } from "./gateway.ts";
+import { must } from "./http.ts";
+
+const SHOWN = 5;
+
+/** By its id, or by any start of it that no other shares. */
+async function find<T extends { id: string }>({ bus }: Gateway, kind: ViewKind<T>, written: string, unknown: Refusal): Promise<T> {
+  const start = written.trim().toLowerCase();
+  const exact = await bus.views.get(kind, written);
+  if (exact) return exact;
+  const [first, ...others] = start ? (await bus.views.list(kind)).filter(({ id }) => id.toLowerCase().startsWith(start)) : [];
+  if (!first || others.length === 0) return must(first ?? unknown);
+  const some = [first, ...others].slice(0, SHOWN).map(({ id }) => id);
+  return must<T>(refuse("ambiguous-id", `"${written}" starts the ids of several, such as ${some.join(", ")}. Give more of it.`));
+}
+
+export const missionOf = (gateway: Gateway, written: string): Promise<Mission> =>
+  find(gateway, VIEWS.mission, written, unknownMission(written));
+
+export const requestOf = (gateway: Gateway, written: string): Promise<Request> =>
+  find(
+    gateway,
+    VIEWS.request,
+    written,
+    refuse("unknown-request", `There is no request "${written}". \`fleet inbox\` lists the open ones.`),
+  );
+
+export const projectOf = ({ config }: Gateway, written: string): string =>
+  must(findProject(config(), written) ?? unknownProject(config(), written));
+
+/** The same for the HTTPS and SSH addresses of one repository. */
+const hostAndPath = (remote: string): string =>
+  remote
+    .toLowerCase()
+    .replace(/^([a-z+]+:\/\/)?([^@/]+@)?/, "")
+    .replace(/:(\d+\/)?/, "/")
+    .replace(/(\.git)?\/*$/, "");
+
+/** The project whose source is this working copy or, failing that, its origin. */
+export function projectAt({ config, home }: Gateway, { root, origin }: WorkingCopy): string | undefined {
+  const { projects, github } = config();
+  const githubHost = new URL(github.apiUrl).hostname.replace(/^api\./, "");
+  const place = (source: string): string =>
+    existsSync(home.sourcePath(source)) ? realpathSync(home.sourcePath(source)) : hostAndPath(source);
+  const named = (wanted: string): string | undefined =>
+    Object.entries(projects).find(([, { source }]) => [place(source), `${githubHost}/${place(source)}`].includes(place(wanted)))?.[0];
+  return named(root) ?? (origin === undefined ? undefined : named(origin));
+}

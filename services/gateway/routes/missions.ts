@@ -1,0 +1,80 @@
+import { z } from "zod";
+import { readStatus } from "../../../shared/bus/missions.ts";
+import type { Overview } from "../../../shared/protocol/api.ts";
+import { isCouncil } from "../../../shared/protocol/config.ts";
+import { Text } from "../../../shared/protocol/entry.ts";
+import type { Member } from "../../../shared/protocol/mission.ts";
+import type { Person } from "../../../shared/protocol/names.ts";
+import { VIEWS } from "../../../shared/protocol/views.ts";
+import { randomId } from "../../../shared/runtime/ids.ts";
+import type { Api, Gateway } from "../gateway.ts";
+import { bodyOf, Count, must, queryOf } from "../http.ts";
+import { missionOf, projectAt, projectOf } from "../lookup.ts";
+
+export function missionRoutes(api: Api, gateway: Gateway): void {
+  const { bus, config } = gateway;
+  const idOf = async (written: string): Promise<string> => (await missionOf(gateway, written)).id;
+
+  api.get("/overview", async (c) => {
+    const { limit } = queryOf(c, { limit: Count.default(20) });
+    const [missions, sorties, inbox] = await Promise.all([
+      bus.views.list(VIEWS.mission),
+      bus.views.list(VIEWS.sortie),
+      bus.views.list(VIEWS.inbox),
+    ]);
+    const changedAt = new Map(missions.map(({ id, openedAt }) => [id, openedAt]));
+    for (const sortie of sorties) changedAt.set(sortie.mission, Math.max(sortie.changedAt, changedAt.get(sortie.mission) ?? 0));
+    const latest = missions.sort((a, b) => changedAt.get(b.id)! - changedAt.get(a.id)!).slice(0, limit);
+    return c.json({
+      projects: Object.entries(config().projects).map(([name, { source, description }]) => ({ name, source, description })),
+      missions: await Promise.all(latest.map(async ({ id }) => must(await readStatus(bus, id)))),
+      more: missions.length > limit,
+      inbox,
+    } satisfies Overview);
+  });
+
+  api.post("/missions", async (c) => {
+    const { mission, standingIn, ...ask } = await bodyOf(c, {
+      id: z.string().default(randomId),
+      text: Text,
+      project: z.string().optional(),
+      mission: z.string().optional(),
+      skipPlan: z.boolean().optional(),
+      standingIn: z.object({ root: z.string(), origin: z.string().optional() }).optional(),
+    });
+    const where =
+      mission === undefined ? { defaultProject: standingIn && projectAt(gateway, standingIn) } : { mission: await idOf(mission) };
+    return c.json(must(await bus.calls.call("operator", "ask", { ...ask, ...where, person: c.var.person })));
+  });
+
+  api.get("/missions/:mission", async (c) => c.json(must(await readStatus(bus, await idOf(c.req.param("mission"))))));
+
+  api.post("/missions/:mission/stop", async (c) => {
+    const { pod } = await bodyOf(c, { pod: z.string().optional() });
+    const mission = await idOf(c.req.param("mission"));
+    must(await bus.calls.call("operator", "stop", { person: c.var.person, mission, pod }));
+    return c.json({ mission, pod });
+  });
+
+  api.post("/missions/:mission/archive", async (c) => {
+    const body = await bodyOf(c, { project: z.string().optional() });
+    const { id: mission, projects } = await missionOf(gateway, c.req.param("mission"));
+    // A project that has left fleet.yaml can still have a sortie.
+    const project = body.project === undefined || projects.includes(body.project) ? body.project : projectOf(gateway, body.project);
+    must(await bus.calls.call("operator", "archive", { person: c.var.person, mission, project }));
+    return c.json({ mission, project });
+  });
+
+  const asMember = (person: Person): Member => ({
+    role: isCouncil(config(), person) ? "council" : "member",
+    name: person.id,
+    label: person.name,
+  });
+  for (const action of ["join", "leave"] as const) {
+    api.post(`/missions/:mission/${action}`, async (c) => {
+      const mission = await idOf(c.req.param("mission"));
+      must(await bus.calls.call("operator", action, { mission, member: asMember(c.var.person) }));
+      return c.json({ mission });
+    });
+  }
+}

@@ -1,0 +1,72 @@
+import { Channel } from "../protocol/entry.ts";
+import { FILE_BUCKET, type ServiceName, STREAMS, subjects } from "../protocol/subjects.ts";
+import { VIEWS } from "../protocol/views.ts";
+
+/** The subjects that one NATS login may use. */
+export interface Permissions {
+  publish: string[];
+  subscribe: string[];
+}
+
+const KINDS = Channel.shape.kind.options;
+const CHANNELS = KINDS.map((kind) => subjects.channel({ kind, id: "*" }));
+
+/** Publishing as these authors (`role.name`) on every channel of these kinds. */
+const speaking = (kinds: readonly Channel["kind"][], ...authors: string[]): string[] =>
+  kinds.flatMap((kind) => authors.map((author) => `fleet.${kind}.*.${author}`));
+
+const storing = (...names: string[]): string[] => names.flatMap((name) => [subjects.ledger(name, ">"), subjects.view(name, ">")]);
+
+const purging = (stream: string): string => `$JS.API.STREAM.PURGE.${stream}`;
+
+const TRANSCRIPTS = subjects.transcript("*", "*");
+const FILES = [`$O.${FILE_BUCKET}.>`, purging(`OBJ_${FILE_BUCKET}`)];
+
+/** Enough to create streams and read them. No login may change or delete a stream, or remove an entry or a decision. */
+const JETSTREAM = [
+  ...["INFO", "STREAM.NAMES", "STREAM.CREATE.*", "STREAM.INFO.*", "STREAM.MSG.GET.*", "DIRECT.GET.>", "CONSUMER.>"].map(
+    (call) => `$JS.API.${call}`,
+  ),
+  "$JS.ACK.>",
+  "$JS.FC.>",
+];
+
+const PUBLISHES: Record<ServiceName, string[]> = {
+  operator: [...speaking(["mission", "address"], "operator.*", "specialist.*", "council.*", "member.*"), TRANSCRIPTS],
+  captain: [...speaking(KINDS, "captain.*", "pod.*", "operator.fleet"), TRANSCRIPTS, ...FILES],
+  pod: [TRANSCRIPTS, ...FILES],
+  council: [...speaking(KINDS, "council.*", "operator.fleet"), ...speaking(["arbitration"], "captain.*"), purging(STREAMS.views)],
+  slack: [...storing(...["outbox", "post", "thread", "card", "room", "cursor"].map((name) => `slack-${name}`)), ...FILES],
+  gateway: [],
+};
+
+export function servicePermissions(service: ServiceName): Permissions {
+  const owned = Object.values(VIEWS).filter(({ owner }) => owner === service);
+  return {
+    publish: [
+      ...PUBLISHES[service],
+      ...storing(...owned.map(({ name }) => name)),
+      subjects.queue(service, ">"),
+      subjects.call("*", "*", "*", service),
+      subjects.inbox(">"),
+      "$SRV.>",
+      ...JETSTREAM,
+    ],
+    subscribe: [
+      `${subjects.inbox(service)}.>`,
+      subjects.call(service, "*", "*", "*"),
+      "$SRV.>",
+      ...CHANNELS,
+      subjects.view("*", ">"),
+      TRANSCRIPTS,
+      ...(service === "operator" ? [subjects.history("*")] : []),
+    ],
+  };
+}
+
+export const guestLogin = (name: string): string => `guest-${name}`;
+
+export const guestPermissions = (name: string): Permissions => ({
+  publish: [...speaking(KINDS, `guest.${name}`), subjects.history(name)],
+  subscribe: [...CHANNELS, `${subjects.inbox(guestLogin(name))}.>`],
+});

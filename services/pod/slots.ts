@@ -1,0 +1,101 @@
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { z } from "zod";
+import { PodSpec } from "../../shared/protocol/calls.ts";
+import { Commit, Name } from "../../shared/protocol/names.ts";
+import { FORMAT } from "../../shared/protocol/subjects.ts";
+import { randomId } from "../../shared/runtime/ids.ts";
+import { Lanes } from "../../shared/runtime/lanes.ts";
+import type { Runtime } from "../../shared/runtime/service.ts";
+
+/** What Fleet itself put in a checkout, and so is not the Pod's work. */
+export const Furnishing = z.object({
+  /** A hash of everything beside the commit that decides how a checkout turns out. */
+  recipe: z.string(),
+  /** The hashes of the `copy` files, by path. */
+  copied: z.record(z.string(), z.string()),
+  /** The commit that `setup` ran on and the tree that it left, if they differ. */
+  leftovers: z.object({ commit: Commit, tree: Commit }).nullable(),
+  /** What could not be checked out. */
+  gaps: z.string(),
+});
+export type Furnishing = z.infer<typeof Furnishing>;
+
+/** A folder, a ref folder, a private home and a port range. One without a Pod is a spare, or serves one `verify`. */
+export const Slot = z.object({
+  format: z.literal(FORMAT),
+  id: Name,
+  project: Name,
+  commit: Commit,
+  branchPrefix: z.string(),
+  pod: PodSpec.nullable(),
+  port: z.number().nullable(),
+  furnishing: Furnishing.nullable(),
+  /** Once an agent has had the checkout, it may hold work. Until then it can be thrown away and made again. */
+  occupied: z.boolean(),
+  /** Why the checkout outlived its Pod. */
+  kept: z.string().nullable(),
+});
+export type Slot = z.infer<typeof Slot>;
+export type PodSlot = Slot & { pod: PodSpec };
+
+export const refFolderOf = ({ branchPrefix, id }: Slot): string => `refs/heads/${branchPrefix}pods/${id}`;
+export const branchOf = ({ branchPrefix, id, pod }: PodSlot): string => `${branchPrefix}pods/${id}/${pod.name}`;
+export const hasPod = (slot: Slot): slot is PodSlot => slot.pod !== null;
+
+/** This host's slots, one file each. They describe its own disk, so they are kept on it. */
+export class Slots {
+  private readonly slots = new Map<string, Slot>();
+  private readonly writes = new Lanes();
+  private readonly folder: string;
+
+  constructor({ home, log }: Pick<Runtime, "home" | "log">) {
+    this.folder = home.path("slots");
+    mkdirSync(this.folder, { recursive: true });
+    for (const file of readdirSync(this.folder).filter((name) => name.endsWith(".json"))) {
+      try {
+        const slot = Slot.parse(JSON.parse(readFileSync(join(this.folder, file), "utf8")));
+        this.slots.set(slot.id, slot);
+      } catch (err) {
+        log.error({ err, file }, "skipped an unreadable slot; its checkout is left alone");
+      }
+    }
+  }
+
+  all(): Slot[] {
+    return [...this.slots.values()];
+  }
+
+  ofPod(id: string): PodSlot | undefined {
+    return this.all().find((slot): slot is PodSlot => slot.pod?.id === id);
+  }
+
+  /** A new slot, not yet on disk. */
+  create(project: string, commit: string, branchPrefix: string): Slot {
+    const empty = { pod: null, port: null, furnishing: null, occupied: false, kept: null };
+    const slot: Slot = { format: FORMAT, id: randomId(), project, commit, branchPrefix, ...empty };
+    this.slots.set(slot.id, slot);
+    return slot;
+  }
+
+  /** The change shows at once, and is on disk when this resolves. */
+  save(slot: Slot, change: Partial<Slot> = {}): Promise<void> {
+    Object.assign(slot, change);
+    const file = this.fileOf(slot);
+    return this.writes.run(slot.id, async () => {
+      if (!this.slots.has(slot.id)) return;
+      await writeFile(`${file}.new`, JSON.stringify(slot), { flush: true, mode: 0o600 });
+      await rename(`${file}.new`, file);
+    });
+  }
+
+  delete(slot: Slot): Promise<void> {
+    this.slots.delete(slot.id);
+    return this.writes.run(slot.id, () => rm(this.fileOf(slot), { force: true }));
+  }
+
+  private fileOf({ id }: Slot): string {
+    return join(this.folder, `${id}.json`);
+  }
+}

@@ -1,0 +1,40 @@
+import { causeOf, isRefusal, refuse, type Refusal } from "../../shared/protocol/refusal.ts";
+import type { Runtime } from "../../shared/runtime/service.ts";
+import type { Site } from "./checkout/site.ts";
+import { survey, uncommittedPaths } from "./checkout/survey.ts";
+import { copiesRefusal, reportRefusal } from "./rules/work.ts";
+import { branchOf, type PodSlot } from "./slots.ts";
+
+/** Copied files that any commit since the Pod's start has added, even if a later one deleted them. */
+async function committedCopies({ git, slot }: Site, head: string): Promise<string[]> {
+  const paths = Object.keys(slot.furnishing?.copied ?? {});
+  if (paths.length === 0) return [];
+  const log = ["log", "--full-history", "--diff-merges=combined", "--name-only", "--no-renames", "--format=", "-z"];
+  const names = await git.text([...log, head, `^${slot.commit}`, "--not", "--remotes", "--", ...paths], {
+    env: { GIT_LITERAL_PATHSPECS: "1" },
+  });
+  return paths.filter((path) => names.split(/[\0\n]/).includes(path));
+}
+
+async function commitToReport(site: Site, branch: string): Promise<string | Refusal> {
+  try {
+    const state = await survey(site, { branch });
+    const refusal = reportRefusal(state, await uncommittedPaths(site, state), branch);
+    if (refusal) return refusal;
+    const copies = await committedCopies(site, state.head);
+    return copies.length > 0 ? copiesRefusal(copies) : state.head;
+  } catch (error) {
+    return refuse(
+      "uncommitted-changes",
+      `Git cannot tell whether everything is committed: ${causeOf(error)}\nMend that, then report again.`,
+    );
+  }
+}
+
+/** Passes a Pod's tool call to its Captain. */
+export async function callTool({ bus }: Runtime, slot: PodSlot, site: Site, tool: string, input: unknown): Promise<object | Refusal> {
+  const commit = tool === "report" ? await commitToReport(site, branchOf(slot)) : undefined;
+  if (isRefusal(commit)) return commit;
+  const { project, mission, id } = slot.pod;
+  return bus.calls.call("captain", "podTool", { project, mission, pod: id, tool, input, commit });
+}

@@ -1,0 +1,159 @@
+import { existsSync } from "node:fs";
+import type { Conversation } from "../../shared/agent/conversation.ts";
+import type { AgentHost } from "../../shared/agent/host.ts";
+import type { CallInput, CallOutput } from "../../shared/protocol/calls.ts";
+import { causeOf } from "../../shared/protocol/refusal.ts";
+import { POD_TOOLS } from "../../shared/protocol/tools.ts";
+import type { Activity, TurnOutcome } from "../../shared/protocol/turn.ts";
+import { NO_USAGE } from "../../shared/protocol/usage.ts";
+import { instructionsFor } from "../../shared/runtime/instructions.ts";
+import type { Runtime } from "../../shared/runtime/service.ts";
+import { type Checkouts, SetupError } from "./checkout/checkouts.ts";
+import { RANGE_SIZE } from "./checkout/ports.ts";
+import type { Site } from "./checkout/site.ts";
+import { Job } from "./job.ts";
+import { paragraphs, recapNote, siblingNote, whereabouts } from "./rules/messages.ts";
+import type { Siblings } from "./siblings.ts";
+import { branchOf, type PodSlot } from "./slots.ts";
+import type { Spares } from "./spares.ts";
+import { callTool } from "./tools.ts";
+
+type Request = CallInput<"pod", "turn">;
+
+export const INTERRUPTED: TurnOutcome = { text: "", usage: NO_USAGE, interrupted: true };
+
+export interface Facilities {
+  runtime: Runtime;
+  agents: AgentHost;
+  checkouts: Checkouts;
+  spares: Spares;
+  siblings: Siblings;
+}
+
+interface Turn {
+  id: string;
+  activity: Activity;
+  job: Job<TurnOutcome>;
+}
+
+/** One Pod's agent, and its turns. */
+export class Worker {
+  private readonly site: Site;
+  private conversation?: Conversation;
+  private current?: Turn;
+  /** A late poll for one of these must not bring it back. */
+  private readonly replaced = new Set<string>();
+  private siblingsTold = "";
+
+  constructor(
+    private readonly slot: PodSlot,
+    private readonly facilities: Facilities,
+  ) {
+    this.site = facilities.checkouts.siteOf(slot);
+  }
+
+  async turn(request: Request): Promise<CallOutput<"pod", "turn">> {
+    if (this.replaced.has(request.id)) return { activity: request.known, outcome: INTERRUPTED };
+    const turn = this.current?.id === request.id ? this.current : this.begin(request);
+    if (turn.activity === request.known) await turn.job.poll();
+    return { activity: turn.activity, outcome: turn.job.result };
+  }
+
+  /** Resolves once the turn and every process of the Pod have ended. */
+  async interrupt(): Promise<void> {
+    this.facilities.spares.interrupt(this.slot);
+    await Promise.all([this.current?.job.abort(), this.conversation?.interrupt()]);
+  }
+
+  async close(): Promise<void> {
+    await this.interrupt();
+    await this.conversation?.close();
+  }
+
+  private begin(request: Request): Turn {
+    if (this.current) this.replaced.add(this.current.id);
+    const earlier = this.current && this.current.job.result === undefined ? this.interrupt() : undefined;
+    const onActivity = (activity: Activity): void => {
+      if (activity === turn.activity) return;
+      turn.activity = activity;
+      turn.job.announce();
+    };
+    const work = async (signal: AbortSignal): Promise<TurnOutcome> => {
+      try {
+        await earlier;
+        return await this.run(request, signal, onActivity);
+      } catch (error) {
+        return signal.aborted ? INTERRUPTED : this.failure(error);
+      }
+    };
+    const turn: Turn = { id: request.id, activity: this.slot.furnishing ? request.known : "setting-up", job: new Job(work) };
+    return (this.current = turn);
+  }
+
+  private failure(error: unknown): TurnOutcome {
+    const { log, secrets } = this.facilities.runtime;
+    const { mission, id } = this.slot.pod;
+    log.info({ err: error, mission, pod: id }, "a checkout could not be made");
+    const cause = error instanceof SetupError ? error.message : `The Pod's checkout could not be made: ${causeOf(error)}`;
+    const message = secrets.redact(`${cause}\nThe next message to the Pod tries again.`);
+    return { text: "", usage: NO_USAGE, failure: { kind: "failed", message } };
+  }
+
+  private async run(request: Request, signal: AbortSignal, onActivity: (activity: Activity) => void): Promise<TurnOutcome> {
+    const { checkouts, siblings } = this.facilities;
+    if (!existsSync(this.site.directory)) {
+      onActivity("setting-up");
+      // A waiting agent would still be in the folder that was deleted.
+      await this.conversation?.interrupt();
+    }
+    const [, copies] = await Promise.all([checkouts.furnish(this.slot, signal), siblings.provide(this.slot.pod.mission, request.siblings)]);
+    await checkouts.occupy(this.slot);
+    signal.throwIfAborted();
+
+    const delivered = siblingNote(copies);
+    const outcome = await (this.conversation ??= this.open()).turn({
+      onActivity,
+      prompt: (fresh) => ({
+        text: fresh
+          ? paragraphs(this.introduction(), delivered, recapNote(request.recap), request.prompt)
+          : paragraphs(delivered === this.siblingsTold ? "" : delivered, request.prompt),
+      }),
+    });
+    if (!outcome.failure && !outcome.interrupted) this.siblingsTold = delivered;
+    return outcome;
+  }
+
+  private open(): Conversation {
+    const { runtime, agents, siblings } = this.facilities;
+    const { id, name, mission, project, agent } = this.slot.pod;
+    return agents.open({
+      key: this.site.key,
+      author: { role: "pod", name },
+      mission,
+      project,
+      agent,
+      transcript: id,
+      workplace: { ...this.site.workplace, readable: [siblings.folderOf(mission)] },
+      tools: POD_TOOLS,
+      call: (tool, input) => callTool(runtime, this.slot, this.site, tool, input),
+    });
+  }
+
+  private introduction(): string {
+    const { pod, port, furnishing } = this.slot;
+    const { setup, verify } = this.facilities.checkouts.projectOf(pod.project);
+    return paragraphs(
+      instructionsFor(this.facilities.runtime, "pod"),
+      whereabouts({
+        ...pod,
+        directory: this.site.directory,
+        branch: branchOf(this.slot),
+        ports: { first: port!, last: port! + RANGE_SIZE - 1 },
+        setup,
+        verify,
+        copied: Object.keys(furnishing!.copied),
+        gaps: furnishing!.gaps,
+      }),
+    );
+  }
+}

@@ -1,0 +1,64 @@
+import { Ledgers } from "../../../shared/bus/ledger.ts";
+import type { Message } from "../../../shared/bus/streams.ts";
+import type { CallInput } from "../../../shared/protocol/calls.ts";
+import { missionChannel, Post } from "../../../shared/protocol/entry.ts";
+import { STREAMS, subjects } from "../../../shared/protocol/subjects.ts";
+import { VIEWS } from "../../../shared/protocol/views.ts";
+import { requestId } from "../../../shared/runtime/ids.ts";
+import type { Runtime } from "../../../shared/runtime/service.ts";
+import type { Requests } from "../request/requests.ts";
+import { personActed, renew, spend, type Terms } from "./decide.ts";
+import { BudgetEvent, BudgetState, evolve } from "./evolve.ts";
+
+const VIEW = { ...VIEWS.budget, schema: BudgetState };
+
+/** The missions' spend, and the requests that hold a mission at its limit. */
+export class Budgets {
+  readonly ledgers: Ledgers<BudgetState, BudgetEvent>;
+
+  constructor(
+    private readonly runtime: Pick<Runtime, "bus" | "config">,
+    private readonly requests: Requests,
+  ) {
+    this.ledgers = new Ledgers(runtime.bus, { view: VIEW, event: BudgetEvent, evolve });
+  }
+
+  async start(): Promise<void> {
+    const { views, streams } = this.runtime.bus;
+    await this.ledgers.recover();
+    await views.consume("council-pauses", VIEW, (budget) => this.ensureRequest(budget));
+    // Filtered by the server, so that agents' chatter costs this service nothing.
+    for (const role of ["council", "member"] as const) {
+      const filter = subjects.entry(missionChannel("*"), { role, name: "*" });
+      await streams.consume(STREAMS.channels, `council-${role}-entries`, filter, (message) => this.hear(message));
+    }
+  }
+
+  async spend({ mission, source, total }: CallInput<"council", "spend">): Promise<void> {
+    const terms = await this.terms(mission);
+    await this.ensureRequest((await this.ledgers.run(mission, (state) => spend(state, source, total, terms))) as BudgetState | null);
+  }
+
+  async renew(mission: string, request: string): Promise<void> {
+    await this.ledgers.run(mission, (state) => renew(state, request));
+  }
+
+  private async hear(message: Message): Promise<void> {
+    const mission = message.subject.split(".")[2]!;
+    const post = this.runtime.bus.streams.decode(message, Post);
+    const budget = post && (await this.ledgers.load(mission));
+    if (!post || !budget) return;
+    const holding = budget.pausedBy === null ? null : await this.requests.ledgers.load(budget.pausedBy);
+    const terms = await this.terms(mission);
+    await this.ledgers.run(mission, (state) => personActed(state, { seq: message.seq, at: message.at, kind: post.kind }, holding, terms));
+  }
+
+  private async ensureRequest(budget: BudgetState | null): Promise<void> {
+    if (budget?.request) await this.requests.raise(budget.request);
+  }
+
+  private async terms(mission: string): Promise<Terms> {
+    const parties = (await this.runtime.bus.views.get(VIEWS.mission, mission))?.projects ?? [];
+    return { mission, parties, limits: this.runtime.config().budget, requestId: (pause) => requestId(`budget ${mission} ${pause}`) };
+  }
+}

@@ -1,0 +1,95 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Prompt, Workplace } from "../../../shared/agent/conversation.ts";
+import { readSorties } from "../../../shared/bus/missions.ts";
+import { addressOf, type Entry, type Post } from "../../../shared/protocol/entry.ts";
+import { LIMITS } from "../../../shared/protocol/limits.ts";
+import { type Author, FLEET } from "../../../shared/protocol/names.ts";
+import { excerpt } from "../../../shared/protocol/quoting.ts";
+import { refuse } from "../../../shared/protocol/refusal.ts";
+import { transcriptOf, type TurnOutcome } from "../../../shared/protocol/turn.ts";
+import { instructionsFor } from "../../../shared/runtime/instructions.ts";
+import type { Runtime } from "../../../shared/runtime/service.ts";
+import type { Missions } from "../missions.ts";
+import { consultationPrompt, type Reading } from "../rules/prompts.ts";
+import type { Job, Turns } from "./turns.ts";
+
+const answerId = ({ seq }: Entry): string => `answer-${seq}`;
+
+/** Runs a specialist for each entry addressed to one, and posts its closing words as the answer. */
+export class Specialists {
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly missions: Missions,
+    private readonly turns: Turns,
+  ) {}
+
+  async consult(name: string, question: Entry): Promise<void> {
+    const author: Author = { role: "specialist", name };
+    const reply = async (by: Author, post: Post): Promise<void> => {
+      const to = addressOf({ ...question.author, project: question.project });
+      const answer = { id: answerId(question), kind: "answer", to, replyTo: question.seq, project: question.project } as const;
+      await this.runtime.bus.channels.post(question.channel, by, { ...answer, ...post });
+    };
+    const prepare = async (): Promise<Job | undefined> => {
+      const entries = await this.runtime.bus.channels.list(question.channel);
+      if (entries.some(({ id, author: { role } }) => id === answerId(question) && role !== "guest")) return undefined;
+      if (Object.hasOwn(this.runtime.config().specialists, name)) return this.job(author, question, entries);
+      await reply(FLEET, { text: `There is no specialist "${name}" in fleet.yaml any more. Go on without it.` });
+    };
+    const conclude = (outcome: TurnOutcome | undefined): Promise<void> => {
+      if (!outcome)
+        return reply(FLEET, { kind: "progress", to: undefined, text: `The specialist ${name} was stopped before it answered.` });
+      const problem = outcome.failure?.message ?? (outcome.text.trim() ? undefined : "It ended its turn without a word.");
+      if (problem === undefined) return reply(author, { text: excerpt(outcome.text, LIMITS.message) });
+      return reply(FLEET, { text: `The specialist ${name} could not answer. ${problem} Ask it again, or go on without it.` });
+    };
+    await this.turns.run(question.channel.id, addressOf(author), prepare, conclude);
+  }
+
+  private async job(author: Author, question: Entry, entries: Entry[]): Promise<Job> {
+    const mission = question.channel.id;
+    const { instructions, agent } = this.runtime.config().specialists[author.name]!;
+    const reading = await this.reading(question);
+    const earlier = entries.filter(({ seq }) => seq < question.seq);
+    const own = `## You are the ${author.name} specialist\n\n${instructions}`;
+    return {
+      spec: {
+        key: `specialist-${author.name}-${mission}`,
+        ...{ author, mission, agent, project: reading?.project },
+        transcript: transcriptOf.specialist(author.name),
+        workplace: reading && this.workplace(reading),
+        tools: {},
+        call: async () => refuse("unknown-tool", "A specialist has no tools. Your closing words are your answer."),
+      },
+      prompt: {
+        text: consultationPrompt([instructionsFor(this.runtime, "specialist"), own], reading, earlier, question),
+        images: await this.images(question),
+      },
+    };
+  }
+
+  /** The asker's project, or else the one in which the mission last moved. */
+  private async reading({ channel, author, project: named }: Entry): Promise<Reading> {
+    const { bus, home } = this.runtime;
+    const mission = await this.missions.get(channel.id);
+    const sorties = mission ? (await readSorties(bus, mission)).sort((a, b) => b.changedAt - a.changedAt) : [];
+    const project = named ?? (author.role === "captain" ? author.name : (sorties[0]?.project ?? mission?.projects[0]));
+    if (project === undefined) return undefined;
+    const sortie = sorties.find((each) => each.project === project);
+    if (sortie && !sortie.vacating && existsSync(join(sortie.worktree, ".git"))) return { project, sortie };
+    return existsSync(join(home.checkout(project), ".git")) ? { project } : undefined;
+  }
+
+  private workplace({ project, sortie }: NonNullable<Reading>): Workplace {
+    const checkout = this.runtime.home.checkout(project);
+    return { directory: sortie?.worktree ?? checkout, gitDir: join(checkout, ".git") };
+  }
+
+  private async images({ attachments = [] }: Entry): Promise<Prompt["images"]> {
+    const files = await Promise.all(
+      attachments.map(async ({ mimeType, file }) => ({ mimeType, data: await this.runtime.bus.files.get(file) })),
+    );
+    return files.flatMap(({ mimeType, data }) => (data ? [{ mimeType, data }] : []));
+  }
+}

@@ -1,0 +1,66 @@
+import type { Conversation, ConversationSpec } from "../../shared/agent/conversation.ts";
+import type { Entry } from "../../shared/protocol/entry.ts";
+import { isRefusal } from "../../shared/protocol/refusal.ts";
+import { missionId } from "../../shared/runtime/ids.ts";
+import type { Runtime } from "../../shared/runtime/service.ts";
+import { Router } from "./agents/router.ts";
+import { Specialists } from "./agents/specialists.ts";
+import { Turns } from "./agents/turns.ts";
+import { Asks } from "./asks.ts";
+import { Commands } from "./commands.ts";
+import { Controls } from "./controls.ts";
+import { Door } from "./guests/door.ts";
+import { serveHistory } from "./guests/history.ts";
+import { Missions } from "./missions.ts";
+import { post } from "./posts.ts";
+import { parseCommand } from "./rules/command.ts";
+import { open } from "./rules/decide.ts";
+import { Threads } from "./threads.ts";
+
+const SPECIALIST = "specialist.";
+
+export async function serveOperator(runtime: Runtime, host: { open(spec: ConversationSpec): Conversation }): Promise<void> {
+  const { bus } = runtime;
+  const missions = new Missions(bus);
+  const threads = new Threads(bus);
+  const turns = new Turns(runtime, host);
+  const controls = new Controls(runtime, missions, (mission) => turns.interrupt(mission));
+  const commands = new Commands(runtime, missions, controls);
+  const asks = new Asks(runtime, missions, threads, commands);
+  const router = new Router(runtime, missions, turns);
+  const specialists = new Specialists(runtime, missions, turns);
+  const door = new Door(runtime, missions);
+
+  await bus.calls.serve("operator", runtime.instance, {
+    ask: (input) => asks.take(input),
+    command: async ({ person, text, thread }) => {
+      const command = parseCommand(runtime.config(), text.trim() || "help");
+      const reply = command && (await commands.answer(command, person, thread && (await threads.missionOf(thread))));
+      return isRefusal(reply) ? reply : { reply: reply ?? null };
+    },
+    post: (input) => post(runtime, missions, asks, input),
+    stop: (input) => controls.stop(input),
+    archive: (input) => controls.archive(input),
+    open: async ({ key, title, askedBy }) => {
+      const mission = missionId(key);
+      await missions.run(mission, (state) => open(state, mission, title, askedBy));
+      return { mission };
+    },
+    join: async ({ mission, member }) => {
+      const state = await missions.join(mission, member);
+      return isRefusal(state) ? state : {};
+    },
+    leave: (input, caller) => controls.leave(input, caller === "captain"),
+    rebuild: async ({ key }) => (await missions.load(key), {}),
+  });
+  serveHistory(bus);
+
+  const hear = async (entry: Entry): Promise<void> => {
+    const to = entry.author.role === "guest" ? await door.admit(entry) : entry.to;
+    if (entry.channel.kind === "mission" && to?.startsWith(SPECIALIST)) await specialists.consult(to.slice(SPECIALIST.length), entry);
+  };
+  await Promise.all([
+    missions.start((mission) => router.route(mission)),
+    bus.channels.consume("operator", hear, (each) => door.setAside(each)),
+  ]);
+}

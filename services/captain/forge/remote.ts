@@ -51,13 +51,11 @@ export class Remotes {
   }
 
   private plain({ url, local, login }: Address): Remote {
-    // A user name alone may be a token, or may be meant for the user's own credential helper, which knows the password.
-    const credentials = login && (login.password || /^\w{20,}$/.test(login.username.replaceAll("-", ""))) ? login : undefined;
     return {
       url,
       local,
       repository: null,
-      gitEnv: () => Promise.resolve(credentials ? credentialEnv(url, credentials, this.env) : {}),
+      gitEnv: () => Promise.resolve(login ? credentialEnv(url, login, this.env) : {}),
       forge: (workbench) => new PlainForge(workbench, url),
     };
   }

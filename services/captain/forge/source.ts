@@ -7,6 +7,7 @@ import type { Login } from "./credentials.ts";
 
 const WITH_SCHEME = /^[a-z][a-z0-9+.-]*:\/\//i;
 const SCP_LIKE = /^(?:[^@/\s]+@)?([^:/\s]+):\/?(.+)$/;
+const TOKEN_LIKE = /^[\w-]{20,}$/;
 const OWNER_AND_REPO = /^(\w[\w-]*\/[\w.-]+?)(?:\.git)?\/?$/;
 
 /** Somewhere that git can clone from. */
@@ -52,7 +53,8 @@ export function addressOf(written: string, folder: string): Address {
   if (!/^https?:\/\//i.test(written)) return { url: written, local: false };
   if (!URL.canParse(written)) throw new Error("The source is not a valid URL. Correct it in fleet.yaml.");
   const url = new URL(written);
-  if (!url.username && !url.password) return { url: url.href, local: false };
+  // A user name alone is for the user's own credential helper, unless it is long enough to be a token.
+  if (!url.password && !TOKEN_LIKE.test(url.username)) return { url: url.href, local: false };
   const login = { username: decodeURIComponent(url.username), password: decodeURIComponent(url.password) };
   url.username = url.password = "";
   return { url: url.href, local: false, login };

@@ -1,15 +1,19 @@
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
+import { Client } from "../../services/cli/client.ts";
+import { Home } from "../../shared/runtime/home.ts";
 import { Puppet, Puppets } from "./puppets.ts";
 import { Repository } from "./repository.ts";
 import { waitFor } from "./wait.ts";
 
-const idOf = (request) => request.id ?? request;
-
-/** A fleet in a temporary home, used as a person would use it. It does not need vitest; tests get one from fleet.ts. */
+/**
+ * A fleet in a temporary home, used as a person would use it. It does not need vitest; tests get one from fleet.ts.
+ * `cli` and `json` run the real command. The frequent helpers send the same requests as it does, which saves a start of Node each.
+ */
 export class TestFleet {
   puppets = new Puppets();
   /** Every mission asked for through this object. */
@@ -31,6 +35,8 @@ export class TestFleet {
     this.home = join(this.root, "fleet");
     this.configFile = join(this.home, "fleet.yaml");
     this.env = { PATH: process.env.PATH, LANG: "C.UTF-8", HOME: join(this.root, "user"), FLEET_HOME: this.home, ...env };
+    /** The gateway's API, with the home's token. */
+    this.api = new Client({ home: new Home(this.home), out: { warn() {} } });
     for (const folder of [this.home, this.env.HOME]) mkdirSync(folder, { recursive: true });
   }
 
@@ -98,39 +104,51 @@ export class TestFleet {
 
   /** Opens a mission and gives its id. With no project, the Operator chooses. */
   async ask(project, text, ...flags) {
-    const { mission } = await this.json("ask", ...(project ? ["--project", project] : []), ...flags, text);
+    const { mission } = await (flags.length > 0
+      ? this.json("ask", ...(project ? ["--project", project] : []), ...flags, text)
+      : this.api.send("POST", "/missions", { id: randomUUID(), project: project ?? undefined, text }));
     this.asked.push(mission);
     return mission;
   }
 
   async followUp(mission, text) {
-    await this.json("ask", "--mission", mission, text);
+    await this.api.send("POST", "/missions", { id: randomUUID(), mission, text });
   }
 
   status(mission) {
-    return this.json("status", mission);
+    return this.api.get(`/missions/${mission}`);
   }
 
   /** Open requests: all, or one mission's. */
   async inbox(mission) {
-    return (await this.json("inbox")).filter((request) => !mission || request.mission === mission);
+    return (await this.api.get("/inbox")).filter((request) => !mission || request.mission === mission);
   }
 
-  log(mission) {
-    return this.json("log", mission);
+  async log(mission) {
+    const entries = [];
+    for await (const entry of this.api.lines(`/channels/mission/${mission}`)) entries.push(entry);
+    return entries;
   }
 
-  /** These three take a request or its id. */
+  /** These take a request or its id. */
+  show(request) {
+    return this.api.get(`/requests/${request.id ?? request}`);
+  }
+
   approve(request, note) {
-    return this.json("approve", idOf(request), ...(note ? ["--note", note] : []));
+    return this.#decide(request, "approved", note);
   }
 
   reject(request, reason) {
-    return this.json("reject", idOf(request), "--reason", reason);
+    return this.#decide(request, "rejected", reason);
   }
 
   answer(request, text) {
-    return this.json("answer", idOf(request), text);
+    return this.#decide(request, "answered", text);
+  }
+
+  #decide(request, verdict, text) {
+    return this.api.send("POST", `/requests/${request.id ?? request}/decision`, { verdict, text });
   }
 
   async sortie(mission, project) {

@@ -103,7 +103,10 @@ export class Turn {
   /** Writes files; `null` deletes one. */
   async write(files) {
     for (const [path, content] of Object.entries(files)) {
-      await this.run(content === null ? `rm ${quote(path)}` : `mkdir -p ${quote(dirname(path))} && cat > ${quote(path)}`, content ?? "");
+      await this.run(
+        content === null ? `rm -- ${quote(path)}` : `mkdir -p -- ${quote(dirname(path))} && cat > ${quote(path)}`,
+        content ?? "",
+      );
     }
   }
 

@@ -75,7 +75,7 @@ export class FeedbackReader {
   private async hasWriteAccess(username: string): Promise<boolean> {
     try {
       const { permission } = await this.repository.get<{ permission: string }>("/collaborators/{username}/permission", { username });
-      return ["write", "maintain", "admin"].includes(permission);
+      return ["write", "push", "maintain", "admin"].includes(permission);
     } catch (error) {
       if (failedWith(error, 404)) return false;
       throw error;

@@ -13,6 +13,8 @@ import type { Runtime } from "../../shared/runtime/service.ts";
 export const Furnishing = z.object({
   /** A hash of everything beside the commit that decides how a checkout turns out. */
   recipe: z.string(),
+  /** A spare is made before its branch has a name. */
+  detached: z.boolean(),
   /** The hashes of the `copy` files, by path. */
   copied: z.record(z.string(), z.string()),
   /** The commit that `setup` ran on and the tree that it left, if they differ. */

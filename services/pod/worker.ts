@@ -44,6 +44,8 @@ export class Worker {
   /** A late poll for one of these must not bring it back. */
   private readonly replaced = new Set<string>();
   private siblingsTold = "";
+  /** Whether the last turn ended well, so that processes of the agent may still be at work. */
+  private resting = false;
 
   constructor(
     private readonly slot: PodSlot,
@@ -61,6 +63,7 @@ export class Worker {
 
   /** Resolves once the turn and every process of the Pod have ended. */
   async interrupt(): Promise<void> {
+    this.resting = false;
     this.facilities.spares.interrupt(this.slot);
     await Promise.all([this.current?.job.abort(), this.conversation?.interrupt()]);
   }
@@ -107,6 +110,7 @@ export class Worker {
       await this.conversation?.interrupt();
     }
     const [, copies] = await Promise.all([checkouts.furnish(this.slot, signal), siblings.provide(this.slot.pod.mission, request.siblings)]);
+    if (!this.resting) await this.site.unlock(branchOf(this.slot));
     await checkouts.occupy(this.slot);
     signal.throwIfAborted();
 
@@ -119,7 +123,8 @@ export class Worker {
           : paragraphs(delivered === this.siblingsTold ? "" : delivered, request.prompt),
       }),
     });
-    if (!outcome.failure && !outcome.interrupted) this.siblingsTold = delivered;
+    this.resting = !outcome.failure && !outcome.interrupted;
+    if (this.resting) this.siblingsTold = delivered;
     return outcome;
   }
 

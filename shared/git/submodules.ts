@@ -3,9 +3,9 @@ import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Git } from "./run.ts";
-import { LFS_POINTERS } from "./worktrees.ts";
+import { PLAIN_CHECKOUT } from "./worktrees.ts";
 
-const LOCAL_ONLY = { ...LFS_POINTERS, GIT_ALLOW_PROTOCOL: "file" };
+const LOCAL_ONLY = { ...PLAIN_CHECKOUT, GIT_ALLOW_PROTOCOL: "file" };
 
 const asEnvironment = (settings: Record<string, string>): Record<string, string> =>
   Object.fromEntries([

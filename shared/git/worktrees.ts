@@ -9,6 +9,9 @@ import { discard, draftPath } from "./trash.ts";
 /** A commit can name any LFS server, so nothing is downloaded outside the sandbox. */
 export const LFS_POINTERS = { GIT_LFS_SKIP_SMUDGE: "1" };
 
+/** The user's own filters must not run on files that agents wrote, and their line endings would look like changes in the sandbox. */
+export const PLAIN_CHECKOUT = { ...LFS_POINTERS, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
+
 const lanes = new Lanes();
 
 export const gitDirOf = (git: Git): string => join(git.directory, ".git");
@@ -69,7 +72,7 @@ export function ensureWorktree(git: Git, directory: string, { branch, commit }: 
       directory,
       ref ? `ref: ${ref}` : await git.text(["rev-parse", "--verify", "--end-of-options", `${commit}^{commit}`]),
     );
-    await git.at(directory).exec(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"], { env: LFS_POINTERS });
+    await git.at(directory).exec(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"], { env: PLAIN_CHECKOUT });
   });
 }
 
@@ -91,7 +94,7 @@ export function exportCommit(git: Git, commit: string, directory: string): Promi
     const files = join(draft, "files");
     await Promise.all([files, dirname(directory)].map((folder) => mkdir(folder, { recursive: true })));
     try {
-      const env = { ...LFS_POINTERS, GIT_DIR: gitDir, GIT_WORK_TREE: files, GIT_INDEX_FILE: join(draft, "index") };
+      const env = { ...PLAIN_CHECKOUT, GIT_DIR: gitDir, GIT_WORK_TREE: files, GIT_INDEX_FILE: join(draft, "index") };
       await git.at(files).exec(["read-tree", "--reset", "-u", "--no-recurse-submodules", commit], { env });
       await rm(label, { force: true });
       await discard(gitDir, directory);

@@ -102,10 +102,12 @@ export class Checkouts {
       requireCopies(this.runtime, slot.project, project);
       if (slot.furnishing) await this.slots.save(slot, { furnishing: null });
       await this.clear(site);
-      const { paths, gaps } = await this.build(site, project, copies, signal);
+      const branch = hasPod(slot) ? branchOf(slot) : undefined;
+      await ensureWorktree(site.git, site.directory, { branch, commit: slot.commit });
+      const { paths, gaps } = await this.fill(site, project, copies, signal);
       const copied = Object.fromEntries((await copiesIn(site, paths)).map(({ path, content }) => [path, hashOf(content)]));
       const leftovers = forAgent && project.setup ? await leftoversOf(site) : null;
-      await this.slots.save(slot, { furnishing: { recipe, copied, leftovers, gaps } });
+      await this.slots.save(slot, { furnishing: { recipe, detached: !branch, copied, leftovers, gaps } });
     });
   }
 
@@ -113,10 +115,7 @@ export class Checkouts {
   occupy(slot: PodSlot): Promise<void> {
     return this.lanes.run(slot.id, async () => {
       if (slot.occupied) return;
-      const site = this.siteOf(slot);
-      const ref = `refs/heads/${branchOf(slot)}`;
-      // A spare was made before its branch had a name.
-      if (!existsSync(join(site.gitDir, ref))) await site.script(ATTACH, [ref]);
+      if (slot.furnishing!.detached) await this.siteOf(slot).script(ATTACH, [`refs/heads/${branchOf(slot)}`]);
       await this.slots.save(slot, { occupied: true });
     });
   }
@@ -152,19 +151,19 @@ export class Checkouts {
   /** The folder is this slot's by its path. `removeWorktree` would refuse one whose link a failed `setup` has damaged. */
   private async clear({ slot, directory, gitDir, key }: Site): Promise<void> {
     if (existsSync(gitDir)) await discard(gitDir, directory, adminFolder(gitDir, directory));
+    else if (!slot.occupied) await rm(directory, { recursive: true, force: true });
     if (slot.occupied) return;
     await this.agents.forget(key);
     for (const folder of [gitDir, join(gitDir, "logs")]) await rm(join(folder, refFolderOf(slot)), { recursive: true, force: true });
   }
 
-  private async build(
+  private async fill(
     site: Site,
     project: ProjectConfig,
     copies: CopiedFile[],
     signal: AbortSignal,
   ): Promise<{ paths: string[]; gaps: string }> {
     const { slot, git, gitDir, directory } = site;
-    await ensureWorktree(git, directory, { branch: hasPod(slot) ? branchOf(slot) : undefined, commit: slot.commit });
     await seedSubmodules(git.at(directory), gitDir);
     const paths = await placeCopies(site, copies);
 

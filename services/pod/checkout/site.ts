@@ -1,7 +1,9 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
 import type { Workplace } from "../../../shared/agent/conversation.ts";
 import type { AgentHost, CommandResult } from "../../../shared/agent/host.ts";
 import type { Git } from "../../../shared/git/run.ts";
-import { gitDirOf } from "../../../shared/git/worktrees.ts";
+import { adminFolder, gitDirOf } from "../../../shared/git/worktrees.ts";
 import type { Runtime } from "../../../shared/runtime/service.ts";
 import { refFolderOf, type Slot } from "../slots.ts";
 import { RANGE_SIZE } from "./ports.ts";
@@ -31,6 +33,13 @@ export class Site {
     const { port } = this.slot;
     const env = port === null ? undefined : { PORT: `${port}`, FLEET_PORT_START: `${port}`, FLEET_PORT_END: `${port + RANGE_SIZE - 1}` };
     return { directory: this.directory, gitDir: this.gitDir, ownRefs: refFolderOf(this.slot), env };
+  }
+
+  /** Deletes the lock files that a killed git leaves. Nothing may be running in the checkout. */
+  async unlock(branch: string): Promise<void> {
+    const admin = adminFolder(this.gitDir, this.directory);
+    const locked = [join(admin, "index"), join(admin, "HEAD"), join(admin, "ORIG_HEAD"), join(this.gitDir, "refs", "heads", branch)];
+    await Promise.all(locked.map((file) => rm(`${file}.lock`, { force: true, recursive: true })));
   }
 
   /** Runs a command in the sandbox, for at most `commandMinutes`. */

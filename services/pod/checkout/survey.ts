@@ -20,28 +20,35 @@ during rebase rebase-merge; during rebase rebase-apply; during merge MERGE_HEAD;
 [ ! -f "$admin/index" ] || cp -p "$admin/index" "$temp/index"
 staged=$(GIT_INDEX_FILE="$temp/index" own write-tree 2>/dev/null) || staged=
 
-if [ "$strict" = true ]; then
-  format=$(own rev-parse --show-object-format)
-  tree=$(
-    set -e
+if [ "$strict" = true ] && own rev-parse -q --verify refs/stash >/dev/null; then
+  own log -g --format='%H %gs' refs/stash -- | while read -r commit subject; do
+    case "$shared $subject" in false*|*" $branch:"*|*"(no branch):"*) echo "@stash $commit" ;; esac
+  done
+fi
+
+tree=$(
+  set -e
+  if [ "$strict" = true ]; then
+    format=$(own rev-parse --show-object-format)
     export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
     git init -q --bare --template= --object-format="$format" "$temp/git"
     export GIT_DIR="$temp/git" GIT_WORK_TREE="$PWD" GIT_OBJECT_DIRECTORY="$common/objects"
     git read-tree "$head"
     lfs=$(command -v git-lfs >/dev/null && echo "git-lfs filter-process") || true
-    git -c core.excludesFile="$common/info/exclude" -c core.attributesFile=/dev/null -c core.safecrlf=false \
-      -c filter.lfs.process="$lfs" -c lfs.storage="$common/lfs" add -A 2>"$temp/errors" || { cat "$temp/errors" >&2; exit 1; }
-    git write-tree
-  )
-  if own rev-parse -q --verify refs/stash >/dev/null; then
-    own log -g --format='%H %gs' refs/stash -- | while read -r commit subject; do
-      case "$shared $subject" in false*|*" $branch:"*|*"(no branch):"*) echo "@stash $commit" ;; esac
-    done
+    set -- -c core.excludesFile="$common/info/exclude" -c core.attributesFile=/dev/null -c filter.lfs.process="$lfs" -c lfs.storage="$common/lfs"
+  else
+    export GIT_DIR="$admin" GIT_WORK_TREE="$PWD" GIT_INDEX_FILE="$temp/index"
+    set -- -c core.fsmonitor=false
   fi
-else
-  GIT_INDEX_FILE="$temp/index" own -c core.safecrlf=false add -A
-  tree=$(GIT_INDEX_FILE="$temp/index" own write-tree)
-fi
+  git "$@" -c core.safecrlf=false add -A 2>"$temp/errors" || { cat "$temp/errors" >&2; exit 1; }
+  # A file that was committed against its attributes (with CRLF, or outside LFS) looks changed though nobody has touched it.
+  git diff-index --cached -z --name-only --diff-filter=M "$head" | xargs -0 sh -c 'for file; do
+    [ -f "$file" ] && [ ! -L "$file" ] && blob=$(git hash-object --no-filters -- "$file") && [ "$blob" = "$(git rev-parse "$0:$file")" ] || continue
+    if [ -x "$file" ]; then mode=100755; else mode=100644; fi
+    git update-index --cacheinfo "$mode,$blob,$file"
+  done' "$head"
+  git write-tree
+)
 
 if [ -f .gitmodules ]; then
   strict=$strict git submodule --quiet foreach --recursive '

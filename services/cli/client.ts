@@ -122,3 +122,10 @@ export class Client {
     throw new RefusedError(refused, message);
   }
 }
+
+/** The route of the one channel that is named. */
+export function channelRoute({ mission, project, arbitration }: { mission?: string; project?: string; arbitration?: string }): string {
+  const [named, ...others] = Object.entries({ mission, address: project, arbitration }).filter(([, id]) => id !== undefined);
+  if (!named || others.length > 0) throw new RefusedError("invalid-input", "Name one channel: a mission, a project or an arbitration.");
+  return path`/channels/${named[0]}/${named[1]!}`;
+}

@@ -6,6 +6,7 @@ import { inert } from "./terminal/text.ts";
 
 // A command's code is loaded when it runs, so that none pays for another's libraries.
 const up = () => import("./commands/up.ts");
+const start = () => import("./commands/start.ts");
 const processes = () => import("./commands/processes.ts");
 const missions = () => import("./commands/missions.ts");
 const requests = () => import("./commands/requests.ts");
@@ -81,6 +82,9 @@ function defineRunning(define: Define, context: Context, program: Command): void
   define("up", "Start Fleet", "fleet up --detach")
     .option("-d, --detach", "run in the background, and return once every service is ready")
     .action(async (options: object) => (await up()).up(context, options));
+  define("start", "Start Fleet in this terminal; with no project yet, say what to do next", "fleet start").action(async () =>
+    (await start()).start(context),
+  );
   program.command("supervise", { hidden: true }).action(async () => (await up()).superviseDetached(context));
   define("down", "Stop Fleet", "fleet down").action(async () => (await processes()).down(context));
   define("ps", "List Fleet's processes", "fleet ps").action(async () => (await processes()).ps(context));
@@ -90,6 +94,14 @@ function defineRunning(define: Define, context: Context, program: Command): void
 }
 
 function defineSettingUp(define: Define, context: Context, program: Command): void {
+  define("init", "Add the repository you stand in, with suggested settings", 'fleet init --yes --verify "make check"')
+    .option("-y, --yes", "take the suggestions without asking")
+    .option("--name <name>", "the project's name")
+    .option("--base <branch>", "the branch that work lands on")
+    .option("--setup <command>", "what prepares a new checkout; empty for none")
+    .option("--verify <command>", "what must pass before a merge; empty for none")
+    .option("--agent <name>", "the coding agent")
+    .action(async (options: object) => (await import("./commands/init.ts")).init(context, options));
   const project = program.command("project").description("Add a project");
   define("add <source>", "Add a repository to fleet.yaml, by path, URL or owner/repo", "fleet project add ~/src/api --name api", project)
     .option("--name <name>", "the project's name; by default the repository's")
@@ -102,7 +114,15 @@ function defineSettingUp(define: Define, context: Context, program: Command): vo
   define("revoke <name>", "End a login and its connections", "fleet token revoke reviewer", token).action(async (name: string) =>
     (await tokens()).revoke(context, name),
   );
-  // MORE
+  define("doctor", "Check the machine, the agents, the projects and Slack, and name each fix", "fleet doctor").action(async () =>
+    (await import("./commands/doctor.ts")).doctor(context),
+  );
+  define("mcp", "Serve the Operator to a coding agent, as an MCP server on stdio", "claude mcp add fleet -- fleet mcp").action(async () =>
+    (await import("./commands/mcp.ts")).mcp(context, manifest.version),
+  );
+  define("demo", "Run a whole mission on sample repositories, with a scripted agent", "fleet demo --yes")
+    .option("-y, --yes", "approve for you, run to the end and exit")
+    .action(async (options: object) => (await start()).demo(context, options));
 }
 
 export function buildProgram(context: Context): Command {

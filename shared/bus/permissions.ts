@@ -32,7 +32,7 @@ const JETSTREAM = [
 ];
 
 const PUBLISHES: Record<ServiceName, string[]> = {
-  operator: [...speaking(["mission", "address"], "operator.*", "specialist.*", "council.*", "member.*"), TRANSCRIPTS],
+  operator: [...speaking(KINDS, "operator.*", "specialist.*", "council.*", "member.*"), ...storing("thread"), TRANSCRIPTS],
   captain: [...speaking(KINDS, "captain.*", "pod.*", "operator.fleet"), TRANSCRIPTS, ...FILES],
   pod: [TRANSCRIPTS, ...FILES],
   council: [...speaking(KINDS, "council.*", "operator.fleet"), ...speaking(["arbitration"], "captain.*"), purging(STREAMS.views)],

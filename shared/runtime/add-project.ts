@@ -12,7 +12,7 @@ import type { Home } from "./home.ts";
 import { readIfPresent } from "./supervision.ts";
 
 const URL_LIKE = /^([a-z][a-z\d+.-]*:\/\/|[^/\s]+:)/i;
-const OWNER_AND_REPO = /^[\w][\w.-]*\/[\w.-]+$/;
+const OWNER_AND_REPO = /^(\w[\w.-]*\.\w+\/)?\w[\w-]*\/[\w.-]+\/?$/;
 const URL_WITH_PASSWORD = /^https?:\/\/[^/]*:[^/]*@/i;
 
 /** The root of the repository that holds a folder, bare or not. */
@@ -61,6 +61,8 @@ export interface NewProject {
   name?: string;
   /** Further keys of the project, each with the comment to put above it. */
   settings?: { key: string; value: string; comment: string }[];
+  /** What fleet.yaml starts with, if there is none yet. */
+  firstFile?: string;
 }
 
 /** Adds a project to fleet.yaml, keeping the file's comments. Adding the same project again changes nothing. */
@@ -77,7 +79,8 @@ export async function addProject(
   if (!valid.success)
     return refuse("invalid-name", `"${name}" cannot name a project: ${valid.error.issues[0]!.message}. Choose one with --name.`);
 
-  const text = readIfPresent(home.configFile) ?? "";
+  const stored = readIfPresent(home.configFile);
+  const text = stored ?? project.firstFile ?? "";
   const config = parseConfig(text, home.configFile);
   const taken = findProject(config, name);
   if (taken) {
@@ -106,7 +109,8 @@ export async function addProject(
     document.set("projects", Object.assign(document.createNode({ [name]: entry }), { commentBefore: comments }));
   }
   const edited = document.toString({ lineWidth: 0, flowCollectionPadding: false });
+  parseConfig(edited, "This addition to fleet.yaml");
   mkdirSync(home.root, { recursive: true, mode: 0o700 });
-  writeFileSync(home.configFile, text.includes("\r\n") ? edited.replace(/\r?\n/g, "\r\n") : edited, text ? {} : { mode: 0o600 });
+  writeFileSync(home.configFile, text.includes("\r\n") ? edited.replace(/\r?\n/g, "\r\n") : edited, stored ? {} : { mode: 0o600 });
   return { name, source, added: true };
 }

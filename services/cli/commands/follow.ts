@@ -2,7 +2,7 @@ import { EventEmitter, on } from "node:events";
 import type { Entry } from "../../../shared/protocol/entry.ts";
 import type { InboxItem, Request, Verdict } from "../../../shared/protocol/request.ts";
 import type { MissionState, MissionStatus } from "../../../shared/protocol/status.ts";
-import { Client, path, RefusedError } from "../client.ts";
+import { channelRoute, Client, path, RefusedError } from "../client.ts";
 import type { Context } from "../context.ts";
 import { prompt } from "../terminal/prompt.ts";
 import { showEntry, showMission, showRequest, takesAnswer } from "../terminal/render.ts";
@@ -37,7 +37,7 @@ export async function followMission(context: Context, mission: string, since: nu
 
   async function listen(): Promise<void> {
     const entries = async (): Promise<void> => {
-      for await (const entry of client.lines<Entry>(path`/channels/mission/${mission}`, { follow: true }, ended.signal)) {
+      for await (const entry of client.lines<Entry>(channelRoute({ mission }), { follow: true }, ended.signal)) {
         if (entry.at >= since) news.emit("news");
       }
     };
@@ -69,7 +69,7 @@ export async function followMission(context: Context, mission: string, since: nu
   async function show(): Promise<void> {
     while (!(await wakes.next()).done) {
       const status = await client.get<MissionStatus>(path`/missions/${mission}`);
-      for await (const entry of client.lines<Entry>(path`/channels/mission/${mission}`, { after })) {
+      for await (const entry of client.lines<Entry>(channelRoute({ mission }), { after })) {
         after = entry.seq;
         // A plan is shown with its request.
         if (entry.at >= since && entry.kind !== "plan") showEntry(out, entry);

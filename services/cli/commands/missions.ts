@@ -2,7 +2,7 @@ import type { KeptCheckout } from "../../../shared/protocol/calls.ts";
 import type { Channel, Entry } from "../../../shared/protocol/entry.ts";
 import type { TranscriptLine } from "../../../shared/protocol/turn.ts";
 import { randomId } from "../../../shared/runtime/ids.ts";
-import { Client, path } from "../client.ts";
+import { channelRoute, Client, path } from "../client.ts";
 import type { Context } from "../context.ts";
 import { showEntry } from "../terminal/render.ts";
 import { indent, when } from "../terminal/text.ts";
@@ -12,9 +12,7 @@ export async function log(
   mission: string | undefined,
   { project, arbitration, follow }: { project?: string; arbitration?: string; follow?: boolean },
 ): Promise<void> {
-  const [named, ...others] = Object.entries({ mission, address: project, arbitration }).filter(([, id]) => id !== undefined);
-  if (!named || others.length > 0) throw new Error("Name one channel: a mission, --project or --arbitration.");
-  for await (const entry of new Client(context).lines<Entry>(path`/channels/${named[0]}/${named[1]!}`, { follow })) {
+  for await (const entry of new Client(context).lines<Entry>(channelRoute({ mission, project, arbitration }), { follow })) {
     context.out.result(entry, () => showEntry(context.out, entry));
   }
 }
@@ -25,8 +23,8 @@ export async function post(
   { mission, project, to }: { mission?: string; project?: string; to?: string },
 ): Promise<void> {
   if (mission === undefined && project === undefined) throw new Error("Say where to post, with --mission or --project.");
-  const [route, invitedTo] = project === undefined ? [path`/channels/mission/${mission!}`] : [path`/channels/address/${project}`, mission];
-  const body = { id: randomId(), text, to, mission: invitedTo };
+  const route = channelRoute(project === undefined ? { mission } : { project });
+  const body = { id: randomId(), text, to, mission: project === undefined ? undefined : mission };
   const posted = await new Client(context).send<{ seq: number; channel: Channel }>("POST", route, body);
   context.out.result(posted, `Posted to ${posted.channel.id} as entry ${posted.seq}.`);
 }

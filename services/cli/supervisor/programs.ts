@@ -15,3 +15,8 @@ export function requireProgram(name: string, env: NodeJS.ProcessEnv): string {
   if (!path) throw new Error(`${name} is not installed. Install Fleet's servers with: ${INSTALL_COMMAND}`);
   return path;
 }
+
+/** The version in what a program prints for `--version`. */
+export const versionIn = (text: string): string => /\d+(\.\d+)+/.exec(text)?.[0] ?? "0";
+
+export const isAtLeast = (version: string, least: string): boolean => version.localeCompare(least, "en", { numeric: true }) >= 0;

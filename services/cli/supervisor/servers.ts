@@ -2,6 +2,7 @@ import { guestLogin, guestPermissions, type Permissions, servicePermissions } fr
 import { SERVICES } from "../../../shared/protocol/subjects.ts";
 import type { Guest } from "../../../shared/runtime/private-files.ts";
 import type { Wiring } from "./environment.ts";
+import { isAtLeast, versionIn } from "./programs.ts";
 
 const login = (user: string, password: string, { publish, subscribe }: Permissions): object => ({
   user,
@@ -9,19 +10,14 @@ const login = (user: string, password: string, { publish, subscribe }: Permissio
   permissions: { publish: { allow: publish }, subscribe: { allow: subscribe } },
 });
 
-/** Before 2.10 the server rejects the `sync_interval` key. */
-function canSyncAlways(version: string): boolean {
-  const [major = 0, minor = 0] = /(\d+)\.(\d+)/.exec(version)?.slice(1).map(Number) ?? [];
-  return major > 2 || minor >= 10;
-}
-
 /** The server reads JSON. `version` is what `nats-server --version` prints. */
 export function natsConfig({ home, ports, credentials }: Wiring, guests: Guest[], version: string): string {
   const users = [
     ...SERVICES.map((service) => login(service, credentials.nats[service], servicePermissions(service))),
     ...guests.map(({ name, password }) => login(guestLogin(name), password, guestPermissions(name))),
   ];
-  const jetstream = { store_dir: home.path("data"), ...(canSyncAlways(version) && { sync_interval: "always" }) };
+  // Before 2.10 the server rejects the key, and flushes to disk once a minute.
+  const jetstream = { store_dir: home.path("data"), ...(isAtLeast(versionIn(version), "2.10") && { sync_interval: "always" }) };
   return JSON.stringify({ host: "127.0.0.1", port: ports.nats, jetstream, authorization: { users, timeout: 30 } }, null, 2);
 }
 

@@ -79,7 +79,7 @@ export async function diagnose({ client, config }: Desk, socket?: WebClient): Pr
           },
         ),
   );
-  const people = [...new Set([...config().council, ...councilsOf(config(), Object.keys(config().projects))])];
+  const people = councilsOf(config());
   const fix = "Under council in fleet.yaml, list the id from each person's Slack profile (Copy member ID).";
   const council = people.map((user) =>
     examine(`Slack Council member ${user}`, fix, async () => {

@@ -96,9 +96,9 @@ export class Workspace {
   /** The conversations that the bot is in. */
   async joined(types: string): Promise<Conversation[]> {
     const pages = await allPages((cursor) =>
-      patiently(() => this.client.users.conversations({ types, cursor, exclude_archived: true, limit: 200 })),
+      patiently(() => this.client.conversations.list({ types, cursor, exclude_archived: true, limit: 999 })),
     );
-    return pages.flatMap((page) => (page.channels ?? []) as Conversation[]);
+    return pages.flatMap((page) => page.channels ?? []).filter(({ is_member, is_im }) => is_member || is_im) as Conversation[];
   }
 
   /** A thread's messages, or without `thread` a channel's, from `since` (in milliseconds) on. */

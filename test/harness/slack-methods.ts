@@ -172,13 +172,15 @@ export const METHODS = {
     channel.is_archived = true;
   }),
 
-  "users.conversations": method(null, 50, (slack, args) => {
+  "conversations.list": method(null, 20, (slack, args) => {
     const families = (args.types ?? "public_channel")
       .split(",")
       .map((type) => ({ public_channel: "channels", private_channel: "groups" })[type] ?? type);
     for (const each of families) slack.requireScope(`${each}:read`);
     const isListed = (each) =>
-      each.members.includes(BOT) && families.includes(family(each)) && !(each.is_archived && args.exclude_archived === "true");
+      (family(each) === "channels" || each.members.includes(BOT)) &&
+      families.includes(family(each)) &&
+      !(each.is_archived && args.exclude_archived === "true");
     return page(slack, "channels", [...slack.channels.values()].filter(isListed).map(described), args);
   }),
 

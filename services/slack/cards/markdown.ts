@@ -54,6 +54,7 @@ function inline(node: Nodes, style: Style = {}): Run[] {
       return [...linked(label, node.url), ...words(node.title ? ` "${node.title}"` : "")];
     }
     case "imageReference":
+      return words(`${node.alt} [${node.label}]`, style);
     case "footnoteReference":
       return words(`[${node.label}]`, style);
     default:

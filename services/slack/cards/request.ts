@@ -8,6 +8,7 @@ import {
   type Block,
   button,
   context,
+  divider,
   dotted,
   inert,
   link,
@@ -23,6 +24,8 @@ import { type Document, excerpt, readButton } from "./reader.ts";
 import { checksLine } from "./status.ts";
 
 const CARD_SIZE = 5000;
+/** A closed card shrinks, to keep the thread short. */
+const CLOSED_SIZE = 1500;
 const MOST_NOTES = 4;
 
 export const KINDS: Record<RequestKind, { icon: string; name: string }> = {
@@ -45,8 +48,14 @@ const VERDICTS = {
 const subject = ({ kind, project, parties }: InboxItem): string => `${KINDS[kind].name} for ${inert((parties ?? [project]).join(", "))}`;
 export const requestHeading = (item: InboxItem): string => `${KINDS[item.kind].icon} *${subject(item)}: ${inert(item.title)}*`;
 
-function buttons({ id, kind, positions = [] }: Request): types.Button[] {
-  if (kind === "question") return [button("Answer", ACTIONS.answer, id, "primary")];
+function buttons({ id, kind, effect, positions = [] }: Request): types.Button[] {
+  if (kind === "question") {
+    // Most questions approve nothing. One that proposes a step says so in its effect.
+    return [
+      button("Answer", ACTIONS.answer, id, "primary"),
+      ...(effect.startsWith("Approving") ? [button("Approve", ACTIONS.approve, id)] : []),
+    ];
+  }
   if (kind === "ruling") {
     const holders = new Set(positions.filter(({ stance }) => stance === "hold").map(({ project }) => project));
     const sides = [...holders].slice(0, 8).map((project) => button(`Side with ${project}`, `${ACTIONS.answer}:${project}`, id));
@@ -64,7 +73,13 @@ function head(request: Request): Block[] {
   const shortRevision = /^[0-9a-f]{40,}$/.test(revision) ? shortCommit(revision) : inert(revision, 40);
   return [
     section(requestHeading(request)),
-    context(dotted(inert(speaker(by, project)), revision && `revision \`${shortRevision}\``, `mission \`${mission}\``)),
+    context(
+      dotted(
+        inert(speaker(by, request.parties ? undefined : project)),
+        revision && `revision \`${shortRevision}\``,
+        `mission \`${mission}\``,
+      ),
+    ),
     ...(merge ? [section(dotted(link(merge.url, `Pull request #${merge.number}`), checksLine(merge.checks) ?? "No checks reported"))] : []),
     ...notes.slice(0, MOST_NOTES).map((note) => section(`:warning: ${inert(note, 500)}`)),
   ];
@@ -90,7 +105,7 @@ function foot(request: Request, deciders: string[]): Block[] {
       deciders.length > 0
         ? `Waiting for ${mentions(deciders)}`
         : "No Council member is on Slack: add their user ids under `council` in fleet.yaml, or use `fleet inbox`.";
-    return [section(`:arrow_right: ${inert(effect, 600)}`), ...actions(buttons(request)), context(waiting)];
+    return [divider, section(`:arrow_right: ${inert(effect, 600)}`), ...actions(buttons(request)), context(waiting)];
   }
   const lines: string[] = [];
   if (decision) {
@@ -99,7 +114,7 @@ function foot(request: Request, deciders: string[]): Block[] {
     if (text.trim()) lines.push(`> ${inert(text, 1500)}`);
   }
   if (lapsed) lines.push(`:hourglass: *Lapsed* ${moment(lapsed.at)}: ${inert(lapsed.reason, 600)}`);
-  return [section(lines.join("\n") || state)];
+  return [divider, section(lines.join("\n") || state)];
 }
 
 export function requestCard(request: Request, deciders: string[]): Message {
@@ -107,7 +122,11 @@ export function requestCard(request: Request, deciders: string[]): Message {
   const words = `${subject(request)}: ${inert(request.title)}`;
   return {
     text: isOpen ? `${words} ${mentions(deciders)}`.trim() : `${words} (${request.state})`,
-    blocks: [...head(request), ...excerpt(body(request), CARD_SIZE, { request: request.id }), ...foot(request, deciders)],
+    blocks: [
+      ...head(request),
+      ...excerpt(body(request), isOpen ? CARD_SIZE : CLOSED_SIZE, { request: request.id }),
+      ...foot(request, deciders),
+    ],
   };
 }
 

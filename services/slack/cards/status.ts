@@ -77,13 +77,12 @@ export function statusCard(status: MissionStatus, disputes: Dispute[]): Message 
   return {
     text: `${words}: ${inert(status.title)}`,
     blocks: [
-      section(`${icon} *${inert(status.title)}*`),
+      section(`${icon} *${words}: ${inert(status.title)}*`),
       ...status.sorties.slice(0, MOST_ROWS).map(row),
       ...(hidden > 0 ? [context(`And ${count(hidden, "more project")}: \`/fleet status ${status.id}\``)] : []),
       ...disputes.slice(-5).map(disputeLine),
       context(
         dotted(
-          words,
           cost(status.usage),
           status.issue && link(status.issue.url, `${status.issue.repository}#${status.issue.number}`),
           `mission \`${status.id}\``,

@@ -1,17 +1,12 @@
+import { mayDecide } from "../../../shared/protocol/authority.ts";
 import { type Config, councilOf } from "../../../shared/protocol/config.ts";
 import type { InboxItem } from "../../../shared/protocol/request.ts";
 
-export const councilsOf = (config: Config, projects: string[]): string[] => [
-  ...new Set(projects.flatMap((each) => councilOf(config, each))),
+/** The fleet's Council and those of these projects; by default, of every project. */
+export const councilsOf = (config: Config, projects = Object.keys(config.projects)): string[] => [
+  ...new Set([...config.council, ...projects.flatMap((project) => councilOf(config, project))]),
 ];
 
 /** Whom to show a request to. The council service has the last word on who may decide it. */
-export function decidersOf(
-  config: Config,
-  { kind, project, parties = [project] }: Pick<InboxItem, "kind" | "project" | "parties">,
-): string[] {
-  if (kind === "budget") return councilsOf(config, parties);
-  if (kind !== "ruling") return councilOf(config, project);
-  const onEvery = councilsOf(config, parties).filter((user) => parties.every((party) => councilOf(config, party).includes(user)));
-  return [...new Set([...config.council, ...onEvery])];
-}
+export const decidersOf = (config: Config, request: Pick<InboxItem, "kind" | "project" | "parties">): string[] =>
+  councilsOf(config).filter((id) => mayDecide(config, { id, name: id, surface: "slack" }, request));

@@ -3,7 +3,7 @@ import { VIEWS } from "../../../shared/protocol/views.ts";
 import { refusalOf } from "../api.ts";
 import type { Desk } from "../desk.ts";
 import type { Room } from "../records.ts";
-import { councilsOf, decidersOf } from "./deciders.ts";
+import { councilsOf } from "./deciders.ts";
 
 const NAME_ATTEMPTS = 5;
 const INVITES_PER_CALL = 100;
@@ -45,9 +45,7 @@ async function choose(desk: Desk, arbitration: Arbitration, people: string[]): P
 export async function ensureRoom(desk: Desk, arbitration: Arbitration): Promise<Room> {
   const { client, memory, config, log } = desk;
   const { id, parties } = arbitration;
-  const people = [
-    ...new Set([...councilsOf(config(), parties), ...decidersOf(config(), { kind: "ruling", project: parties[0]!, parties })]),
-  ];
+  const people = councilsOf(config(), parties);
   const chosen = (await memory.rooms.load(id)) ?? { arbitration: id, invited: false, ...(await choose(desk, arbitration, people)) };
   const room = await memory.rooms.update(id, (first) => first ?? chosen);
   if (!room.own || !room.place || room.invited) return room;

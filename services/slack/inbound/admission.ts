@@ -9,9 +9,7 @@ export const slackPerson = (id: string, name: string): Person => ({ id, name: na
 export async function admit({ workspace, config }: Desk, id: string): Promise<Person | Refusal | null> {
   const { name, standing } = await workspace.user(id);
   if (standing === "bot") return null;
-  const { council, projects, slack } = config();
-  const onCouncil = [...council, ...councilsOf(config(), Object.keys(projects))].includes(id);
-  if (standing === "member" || onCouncil || slack.allowGuests) return slackPerson(id, name);
+  if (standing === "member" || councilsOf(config()).includes(id) || config().slack.allowGuests) return slackPerson(id, name);
   if (standing === "unknown")
     return refuse(
       "unknown-user",

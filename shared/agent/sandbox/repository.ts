@@ -1,9 +1,9 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { join } from "node:path";
+import { adminFolder } from "../../git/worktrees.ts";
 import type { Workplace } from "../conversation.ts";
 import type { Mount } from "./mounts.ts";
 import { placeFile, placeFolder, readPlaced } from "./own-files.ts";
-import { real, textOf } from "./paths.ts";
 
 const SHARED = ["refs/heads", "refs/remotes", "refs/tags", "logs/refs/heads", "info", "worktrees"];
 const NO_UPKEEP = "[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
@@ -13,14 +13,6 @@ const safeConfig = (gitDir: string): string =>
   readFileSync(join(gitDir, "config"), "utf8")
     .replace(/(https?:\/\/)[^/@\s]+@/g, "$1")
     .replace(/^\s*extraheader\s*=.*$/gim, "") + NO_UPKEEP;
-
-/** The worktree's own folder in the repository. Its `.git` file can be believed, because no sandbox can write it. */
-function adminFolder(directory: string, gitDir: string): string {
-  const pointer = /^gitdir: (.+)$/m.exec(textOf(join(directory, ".git")) ?? "")?.[1];
-  const folder = pointer && real(resolve(directory, pointer));
-  if (!folder || dirname(folder) !== real(join(gitDir, "worktrees"))) throw new Error(`${directory} is not a worktree of ${gitDir}.`);
-  return join(gitDir, "worktrees", basename(folder));
-}
 
 /**
  * The checkout and its repository. A writer gets the private folder `own` in place of the `.git` folder, with the shared
@@ -39,7 +31,7 @@ export function repositoryMounts({ directory, gitDir, ownRefs }: Workplace, own:
     ];
   }
 
-  const admin = adminFolder(directory, gitDir);
+  const admin = adminFolder(gitDir, directory);
   // Copied once, so that what `setup` adds (husky's hooks path, submodules) stays.
   if (readPlaced(own, "config") === undefined) placeFile(own, "config", safeConfig(gitDir));
   for (const name of ["HEAD", "shallow"]) if (existsSync(join(gitDir, name))) placeFile(own, name, readFileSync(join(gitDir, name)));

@@ -1,0 +1,52 @@
+import { buildSync } from "esbuild";
+import { spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
+import { describe, expect, it } from "vitest";
+import { processesWith } from "../../../test/harness/test-host.ts";
+import { waitFor } from "../../../test/harness/wait.ts";
+import { bubblewrapArguments } from "./bubblewrap.ts";
+import { ProcessTree } from "./process-tree.ts";
+
+describe.each([
+  ["in the sandbox", ["bwrap", ...bubblewrapArguments([], "/")]],
+  ["with the sandbox off", undefined],
+])("%s", (_name, sandbox) => {
+  /** A program with a child in a session of its own, as agents start their shells. */
+  function family(script = 'setsid sleep "$MARK" & sleep "$MARK"') {
+    const mark = `100.${randomInt(1e9)}`;
+    const options = { argv: ["sh", "-c", script], directory: "/", env: { PATH: process.env.PATH, MARK: mark }, sandbox };
+    const until = (count) => waitFor(`${count} processes`, () => processesWith(`sleep ${mark}`).length === count, 10_000);
+    return { options, until };
+  }
+
+  it("kill ends children too", async () => {
+    const { options, until } = family();
+    const tree = new ProcessTree(options);
+    await until(2);
+    expect(await tree.kill()).toBe(137);
+    await until(0);
+  });
+
+  it("what a program leaves running ends with it", async () => {
+    const { options, until } = family('sleep "$MARK" & read line; exit 3');
+    const tree = new ProcessTree(options);
+    await until(1);
+    expect(await tree.finish()).toBe(3);
+    await until(0);
+  });
+
+  it("nothing outlives a service that is killed", async () => {
+    const { options, until } = family();
+    const contents = `import { ProcessTree } from "./process-tree.ts"; new ProcessTree(${JSON.stringify(options)});`;
+    const { outputFiles } = buildSync({
+      stdin: { contents, resolveDir: import.meta.dirname },
+      bundle: true,
+      platform: "node",
+      write: false,
+    });
+    const service = spawn(process.execPath, ["-e", outputFiles[0].text], { stdio: "ignore" });
+    await until(2);
+    service.kill("SIGKILL");
+    await until(0);
+  });
+});

@@ -19,7 +19,7 @@ import { Ports } from "./ports.ts";
 import { Site } from "./site.ts";
 import { leftoversOf } from "./survey.ts";
 
-const LFS = "git config filter.lfs.process >/dev/null || git lfs install --local --skip-repo; git lfs checkout";
+const LFS = "git lfs checkout";
 
 /** Fetches what could not be seeded. The ref marks where each submodule began, so that later commits stand out. */
 const SUBMODULES = `
@@ -174,7 +174,7 @@ export class Checkouts {
       ...(existsSync(join(gitDir, "lfs", "objects")) ? [LFS] : []),
     ];
     for (const step of steps) {
-      // Both steps write git's config, which only the sandbox makes private.
+      // Submodule commands write git's config, which only the sandbox makes private.
       const config = this.runtime.config().sandbox ? directory : gitDir;
       const { code, output } = await this.lanes.run(config, () => site.run(step, signal));
       if (code !== 0) gaps.push(output.trim());

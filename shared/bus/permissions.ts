@@ -1,9 +1,9 @@
 import { Channel } from "../protocol/entry.ts";
-import { FILE_BUCKET, type ServiceName, STREAMS, subjects } from "../protocol/subjects.ts";
+import { FILE_BUCKET, SERVICES, type ServiceName, STREAMS, subjects } from "../protocol/subjects.ts";
 import { VIEWS } from "../protocol/views.ts";
 
 /** The subjects that one NATS login may use. */
-export interface Permissions {
+interface Permissions {
   publish: string[];
   subscribe: string[];
 }
@@ -19,6 +19,8 @@ const storing = (...names: string[]): string[] => names.flatMap((name) => [subje
 
 const purging = (stream: string): string => `$JS.API.STREAM.PURGE.${stream}`;
 
+/** Where the server takes a reply that is bound for another account. */
+const GUEST_REPLIES = "_R_.>";
 const TRANSCRIPTS = subjects.transcript("*", "*");
 const FILES = [`$O.${FILE_BUCKET}.>`, purging(`OBJ_${FILE_BUCKET}`)];
 
@@ -32,7 +34,7 @@ const JETSTREAM = [
 ];
 
 const PUBLISHES: Record<ServiceName, string[]> = {
-  operator: [...speaking(KINDS, "operator.*", "specialist.*", "council.*", "member.*"), ...storing("thread"), TRANSCRIPTS],
+  operator: [...speaking(KINDS, "operator.*", "specialist.*", "council.*", "member.*"), ...storing("thread"), TRANSCRIPTS, GUEST_REPLIES],
   captain: [...speaking(KINDS, "captain.*", "pod.*", "operator.fleet"), TRANSCRIPTS, ...FILES],
   pod: [TRANSCRIPTS, ...FILES],
   council: [...speaking(KINDS, "council.*", "operator.fleet"), ...speaking(["arbitration"], "captain.*"), purging(STREAMS.views)],
@@ -40,7 +42,7 @@ const PUBLISHES: Record<ServiceName, string[]> = {
   gateway: [],
 };
 
-export function servicePermissions(service: ServiceName): Permissions {
+function servicePermissions(service: ServiceName): Permissions {
   const owned = Object.values(VIEWS).filter(({ owner }) => owner === service);
   return {
     publish: [
@@ -66,7 +68,36 @@ export function servicePermissions(service: ServiceName): Permissions {
 
 export const guestLogin = (name: string): string => `guest-${name}`;
 
-export const guestPermissions = (name: string): Permissions => ({
+const guestPermissions = (name: string): Permissions => ({
   publish: [...speaking(KINDS, `guest.${name}`), subjects.history(name)],
   subscribe: [...CHANNELS, `${subjects.inbox(guestLogin(name))}.>`],
 });
+
+const login = (user: string, password: string, { publish, subscribe }: Permissions): object => ({
+  user,
+  password,
+  permissions: { publish: { allow: publish }, subscribe: { allow: subscribe } },
+});
+
+/**
+ * The `accounts` of a NATS server's configuration. Guests live in an account without JetStream, because the server
+ * sends a publish acknowledgement to whatever reply subject is named, past all permissions: in Fleet's own account,
+ * one sent to the purge API would empty a stream.
+ */
+export function natsAccounts(passwords: Record<ServiceName, string>, guests: { name: string; password: string }[]): object {
+  const inward = guestPermissions("*").publish;
+  return {
+    FLEET: {
+      jetstream: "enabled",
+      users: SERVICES.map((service) => login(service, passwords[service], servicePermissions(service))),
+      exports: [...inward.map((service) => ({ service })), ...CHANNELS.map((stream) => ({ stream }))],
+    },
+    GUESTS: {
+      users: guests.map(({ name, password }) => login(guestLogin(name), password, guestPermissions(name))),
+      imports: [
+        ...inward.map((subject) => ({ service: { account: "FLEET", subject } })),
+        ...CHANNELS.map((subject) => ({ stream: { account: "FLEET", subject } })),
+      ],
+    },
+  };
+}

@@ -1,24 +1,14 @@
-import { guestLogin, guestPermissions, type Permissions, servicePermissions } from "../../../shared/bus/permissions.ts";
-import { SERVICES } from "../../../shared/protocol/subjects.ts";
+import { natsAccounts } from "../../../shared/bus/permissions.ts";
 import type { Guest } from "../../../shared/runtime/private-files.ts";
 import type { Wiring } from "./environment.ts";
 import { isAtLeast, versionIn } from "./programs.ts";
 
-const login = (user: string, password: string, { publish, subscribe }: Permissions): object => ({
-  user,
-  password,
-  permissions: { publish: { allow: publish }, subscribe: { allow: subscribe } },
-});
-
 /** The server reads JSON. `version` is what `nats-server --version` prints. */
 export function natsConfig({ home, ports, credentials }: Wiring, guests: Guest[], version: string): string {
-  const users = [
-    ...SERVICES.map((service) => login(service, credentials.nats[service], servicePermissions(service))),
-    ...guests.map(({ name, password }) => login(guestLogin(name), password, guestPermissions(name))),
-  ];
+  const accounts = natsAccounts(credentials.nats, guests);
   // Before 2.10 the server rejects the key, and flushes to disk once a minute.
   const jetstream = { store_dir: home.path("data"), ...(isAtLeast(versionIn(version), "2.10") && { sync_interval: "always" }) };
-  return JSON.stringify({ host: "127.0.0.1", port: ports.nats, jetstream, authorization: { users, timeout: 30 } }, null, 2);
+  return JSON.stringify({ host: "127.0.0.1", port: ports.nats, jetstream, accounts, authorization: { timeout: 30 } }, null, 2);
 }
 
 /** Redis holds only what may be lost, so it writes nothing to disk. */

@@ -8,6 +8,7 @@ import { VIEWS } from "../../shared/protocol/views.ts";
 import type { Runtime } from "../../shared/runtime/service.ts";
 import { askId, type Asks } from "./asks.ts";
 import type { Missions } from "./missions.ts";
+import { parseCommand } from "./rules/command.ts";
 import { memberOf } from "./rules/decide.ts";
 import type { MissionState } from "./rules/evolve.ts";
 
@@ -63,8 +64,10 @@ export async function post(
   const { person, text } = input;
   const id = askId(input);
 
-  if (channel.kind === "mission" && to === undefined && (mission!.projects.length === 0 || mission!.asks.includes(id))) {
-    // No Captain would hear it, so it is routed like any request.
+  // With no Captain to hear it, or none needed, it is the Operator's like any ask.
+  const forOperator =
+    mission?.projects.length === 0 || mission?.asks.includes(id) || parseCommand(context.config(), text)?.verb === "status";
+  if (channel.kind === "mission" && to === undefined && forOperator) {
     const asked = await asks.take({ id: input.id, person, text, mission: channel.id });
     return isRefusal(asked) ? asked : { seq: (await context.bus.channels.list(channel)).find((entry) => entry.id === id)!.seq };
   }

@@ -48,7 +48,6 @@ export class Turns {
         const job = await prepare();
         if (!job) return;
         const outcome = stop.signal.aborted ? undefined : await this.turn(job, stop.signal);
-        if (outcome?.interrupted && !stop.signal.aborted) throw new Error("The turn was interrupted by a shutdown.");
         // Counted before the answer wakes anyone, so that a pause holds them. Failing to count must not cost the answer.
         const counted = outcome && this.count(job.spec, outcome);
         await counted?.catch(() => undefined);

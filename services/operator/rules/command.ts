@@ -51,9 +51,9 @@ function withArguments(config: Config, verb: Command["verb"], rest: string): Com
   return project === undefined ? undefined : { ...command, project };
 }
 
-/** A text is a command only if all of it is: "stop the flaky test from retrying" is work. */
+/** A text is a command only if all of it is: "stop the flaky test from retrying" is work, and so is "leave it". */
 export function parseCommand(config: Config, written: string): Command | undefined {
-  if (written.length > 200) return undefined;
+  if (written.length > 200 || /\bleave (it|this|that|things)\W*$/i.test(written)) return undefined;
   const text = unquoted(withoutMention(written))
     .toLowerCase()
     .replace(/\s+/g, " ")

@@ -4,6 +4,8 @@ export interface IssueReference {
   number: number;
 }
 
+/** Each reference is compared with every project, and a text with more than this many is a paste. */
+const MOST = 50;
 const PART = String.raw`[\w.-]{1,100}`;
 const ISSUE = new RegExp(
   String.raw`(?<![\w./@-])(?:(?:https?://)?([\w.-]{1,253}(?::\d{1,5})?)/(${PART}/${PART})/issues/|(${PART}/${PART})#)([1-9]\d{0,9})(?!\w)`,
@@ -21,6 +23,7 @@ export function issuesIn(text: string, apiUrl: string): IssueReference[] {
   const hosts = ["github.com", bareHost(new URL(apiUrl).hostname)];
   return [...withoutCode(text).matchAll(ISSUE)]
     .filter(([, host]) => host === undefined || hosts.includes(bareHost(host)))
+    .slice(0, MOST)
     .map(([, , inUrl, short, number]) => ({ repository: (inUrl ?? short)!.toLowerCase(), number: Number(number) }));
 }
 
@@ -29,7 +32,7 @@ export const issueKey = ({ repository, number }: IssueReference): string => `${r
 export const saysOnlyAnIssue = (text: string): boolean => !/[\p{L}\p{N}]/u.test(text.replace(ISSUE, "").replace(/[#?]\S*/g, ""));
 
 /** Whatever in a text could be a repository's URL or owner/repo. */
-export const locationsIn = (text: string): string[] => withoutCode(text).match(LOCATION) ?? [];
+export const locationsIn = (text: string): string[] => [...new Set(withoutCode(text).match(LOCATION))].slice(0, MOST);
 
 /** One spelling for the https, ssh and scp forms of a repository's location. */
 const canonical = (location: string): string =>

@@ -49,7 +49,10 @@ export function headings(text: string): Heading[] {
   if (beforeColon !== undefined) {
     const names = namesIn(beforeColon);
     const plain = names.every((name) => /^\S+$/.test(name) && !IDIOMS.test(name) && !FILE_NAME.test(name));
-    found.push({ names, certain: preposition?.[1]!.toLowerCase() === "in" && plain && !/^the\s/i.test(beforeColon) });
+    found.push(
+      { names: [beforeColon], certain: false },
+      { names, certain: preposition?.[1]!.toLowerCase() === "in" && plain && !/^the\s/i.test(beforeColon) },
+    );
   }
   const firstWord = new RegExp(String.raw`^(?:the\s+)?(\S+?)(?:\s+${NOUN}\b|[,;]?\s)`, "i").exec(rest)?.[1];
   if (preposition && firstWord !== undefined) found.push({ names: [firstWord], certain: false });
@@ -61,7 +64,7 @@ export function headings(text: string): Heading[] {
 /** Names in phrases such as "… in api." and "… in the api repo …". */
 export function namesInPassing(text: string): string[] {
   const phrase = new RegExp(String.raw`\bin (?:the )?([\w-]+)(?: ${NOUN}\b|(?=[.,;!?]?$|[.,;!?] ))`, "gim");
-  return [...unquoted(withoutCode(text)).matchAll(phrase)].map(([, name]) => name!);
+  return [...new Set([...unquoted(withoutCode(text)).matchAll(phrase)].map(([, name]) => name!))];
 }
 
 /** The first word of a request that starts by calling someone, as in "security: is this safe?". */

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { type IncomingMessage, request } from "node:http";
+import { connect } from "node:net";
 import { isAlive, liveSupervision, tokenFile } from "../../shared/runtime/supervision.ts";
 import type { Context } from "./context.ts";
 
@@ -102,12 +103,13 @@ export class Client {
   private exchange(port: number, method: string, route: string, body?: object, signal?: AbortSignal): Promise<IncomingMessage> {
     const payload = body && JSON.stringify(body);
     const headers = {
+      host: `127.0.0.1:${port}`,
       authorization: `Bearer ${readFileSync(tokenFile(this.context.home), "utf8").trim()}`,
       "fleet-surface": this.surface,
       ...(payload && { "content-type": "application/json", "content-length": Buffer.byteLength(payload) }),
     };
     return new Promise((resolve, reject) => {
-      request({ host: "127.0.0.1", port, method, path: `/api${route}`, headers, signal, agent: false }, resolve)
+      request({ method, path: `/api${route}`, headers, signal, createConnection: () => connect(port, "127.0.0.1") }, resolve)
         .on("error", reject)
         .end(payload);
     });

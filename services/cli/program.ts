@@ -1,6 +1,5 @@
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { status } from "./commands/status.ts";
 import type { Context } from "./context.ts";
 import { inert } from "./terminal/text.ts";
 
@@ -11,6 +10,14 @@ const processes = () => import("./commands/processes.ts");
 const missions = () => import("./commands/missions.ts");
 const requests = () => import("./commands/requests.ts");
 const tokens = () => import("./commands/tokens.ts");
+
+/** A text may start with a dash, as a Markdown list does. A word that could be an option is still taken for a mistyped one. */
+function takeText(command: Command): Command {
+  return command.allowUnknownOption().hook("preAction", ({ args }) => {
+    const option = process.argv.includes("--") ? undefined : args.find((word) => /^--?[a-z][\w-]*(=|$)/i.test(word));
+    if (option) command.error(`error: unknown option '${option}'. If it is part of the text, put the text in quotes or after --.`);
+  });
+}
 
 type Define = (usage: string, description: string, example: string, parent?: Command) => Command;
 
@@ -60,7 +67,9 @@ function defineDeciding(define: Define, context: Context): void {
 function defineLooking(define: Define, context: Context): void {
   define("status [mission]", "Show a mission, or the whole fleet", "fleet status m3f2")
     .option("--limit <count>", "without a mission: how many to list, 20 by default")
-    .action((mission: string | undefined, options: object) => status(context, mission, options));
+    .action(async (mission: string | undefined, options: object) =>
+      (await import("./commands/status.ts")).status(context, mission, options),
+    );
   define("log [mission]", "Print a mission's channel", "fleet log m3f2 --follow")
     .option("-f, --follow", "go on with each new entry")
     .option("-p, --project <name>", "this project's address channel instead")
@@ -135,8 +144,10 @@ export function buildProgram(context: Context): Command {
     .configureOutput({ outputError: (text, write) => write(inert(text)) })
     .showHelpAfterError("Add --help to see how it is used.")
     .addHelpText("after", '\nExamples:\n  fleet init\n  fleet up --detach\n  fleet ask "Add a health endpoint"\n  fleet help ask');
-  const define: Define = (usage, description, example, parent = program) =>
-    parent.command(usage).description(description).addHelpText("after", `\nExample:\n  ${example}`);
+  const define: Define = (usage, description, example, parent = program) => {
+    const command = parent.command(usage).description(description).addHelpText("after", `\nExample:\n  ${example}`);
+    return usage.includes("<text...>") ? takeText(command) : command;
+  };
 
   const groups = {
     "Ask:": defineAsking,

@@ -1,4 +1,3 @@
-import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import type { Home } from "./home.ts";
 
@@ -40,6 +39,7 @@ export function readIfPresent(file: string): string | undefined {
 /** Undefined when no such process runs. */
 export function identify(pid: number): Identity | undefined {
   if (process.platform !== "linux") {
+    const { spawnSync } = process.getBuiltinModule("node:child_process");
     const started = spawnSync("ps", ["-o", "lstart=", "-p", String(pid)], { encoding: "utf8", env: { LC_ALL: "C" } }).stdout.trim();
     return started ? { pid, started } : undefined;
   }

@@ -5,6 +5,7 @@ import { isCouncil } from "../../../shared/protocol/config.ts";
 import { Text } from "../../../shared/protocol/entry.ts";
 import type { Member } from "../../../shared/protocol/mission.ts";
 import type { Person } from "../../../shared/protocol/names.ts";
+import { isRefusal } from "../../../shared/protocol/refusal.ts";
 import { VIEWS } from "../../../shared/protocol/views.ts";
 import { randomId } from "../../../shared/runtime/ids.ts";
 import type { Api, Gateway } from "../gateway.ts";
@@ -47,7 +48,12 @@ export function missionRoutes(api: Api, gateway: Gateway): void {
     return c.json(must(await bus.calls.call("operator", "ask", { ...ask, ...where, person: c.var.person })));
   });
 
-  api.get("/missions/:mission", async (c) => c.json(must(await readStatus(bus, await idOf(c.req.param("mission"))))));
+  api.get("/missions/:mission", async (c) => {
+    const written = c.req.param("mission");
+    // A whole id is the usual case, and saves the search.
+    const status = await readStatus(bus, written);
+    return c.json(isRefusal(status) ? must(await readStatus(bus, await idOf(written))) : status);
+  });
 
   api.post("/missions/:mission/stop", async (c) => {
     const { pod } = await bodyOf(c, { pod: z.string().optional() });

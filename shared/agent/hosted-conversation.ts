@@ -31,8 +31,6 @@ interface Running {
   memory: Memory;
   /** Everything in fleet.yaml that it was started with. */
   settings: string;
-  /** The session's running cost. */
-  usd: number;
 }
 
 export class HostedConversation implements Conversation {
@@ -108,7 +106,7 @@ export class HostedConversation implements Conversation {
       turn.recorder.write("prompt", prompt.text);
       turn.prompted = true;
       const response = await turn.until(session.prompt(prompt, { fleet: { ...author, mission, project, transcript } }));
-      turn.answered(response);
+      turn.answered(response, profile.builtIn?.countsLastRequest);
       memory.update({ briefed: true });
       if (response.stopReason === "refusal") throw new AgentFailure("failed", `The model of ${name} refused to go on. Reword the request.`);
     } catch (error) {
@@ -144,6 +142,7 @@ export class HostedConversation implements Conversation {
         project,
         workplace,
         argv: profile.argv,
+        files: profile.files,
         env: { ...profile.env, ...(builtIn?.tokenByVariable && { [TOKEN_VARIABLE]: this.token }) },
         programs: [...profile.programs, process.execPath],
       });
@@ -155,7 +154,7 @@ export class HostedConversation implements Conversation {
         update: (update) => this.running === running && this.hear(running, update),
         permit: async (request) => contained || ((await this.current?.permit(request, permissions)) ?? false),
       });
-      this.running = running = { session, slot, memory, settings, usd: 0 };
+      this.running = running = { session, slot, memory, settings };
       void tree.ended.then(() => (this.running === running ? this.stop() : undefined));
     } catch (error) {
       slot.release();
@@ -172,7 +171,7 @@ export class HostedConversation implements Conversation {
       }),
     );
     if (!resumed) memory.update({ agent: profile.name, session: session.id, briefed: false, usd: 0 });
-    running.usd = builtIn?.costPerProcess ? 0 : memory.now.usd;
+    if (builtIn?.mode) await turn.until(session.setMode(builtIn.mode));
     return running;
   }
 
@@ -182,8 +181,7 @@ export class HostedConversation implements Conversation {
     if (update.sessionUpdate !== "usage_update" || update.cost?.currency.toUpperCase() !== "USD") return;
     const usd = Math.max(update.cost.amount, 0);
     // A total that falls has started again.
-    this.unreported += usd >= running.usd ? usd - running.usd : usd;
-    running.usd = usd;
+    this.unreported += usd >= running.memory.now.usd ? usd - running.memory.now.usd : usd;
     running.memory.update({ usd });
   }
 

@@ -26,9 +26,9 @@ it("allows no line in which a real shell would run another command", () => {
   expect(execFileSync("sh", ["-c", script, "sh", ...allowed, "bad"], { cwd: tmpdir(), encoding: "utf8" })).toBe("ran\n");
 });
 
-it("lets through Fleet's tools and the agent's own files, and nothing by its title alone", () => {
-  const spec = { tools: { report: {} }, workplace: { directory: "/pods/a", ownRefs: "refs/heads/a" } };
-  const free = (call, own = spec) => needsNoPermission({ toolCallId: "1", ...call }, own, RULES);
+it("lets through Fleet's tools and the agent's own files, and no command by its title", () => {
+  const pod = { directory: "/pods/a", ownRefs: "refs/heads/a" };
+  const free = (call, own = pod) => needsNoPermission({ toolCallId: "1", ...call }, own, RULES);
   const edit = (path) => ({ kind: "edit", locations: [{ path }] });
   expect(free({ title: "mcp__fleet__report" })).toBe(true);
   expect(free({ kind: "execute", rawInput: { command: ["/bin/bash", "-lc", "npm test"] } })).toBe(true);
@@ -36,5 +36,5 @@ it("lets through Fleet's tools and the agent's own files, and nothing by its tit
   expect(free({ kind: "execute", title: "npm test", rawInput: { command: "rm x" } })).toBe(false);
   expect(free({ kind: "execute", title: "mcp__fleet__report" })).toBe(false);
   for (const path of ["../b/a.ts", "/pods/ab", ".git"]) expect(free(edit(path))).toBe(false);
-  expect(free(edit("src/a.ts"), { ...spec, workplace: { directory: "/pods/a" } })).toBe(false);
+  expect(free(edit("src/a.ts"), { directory: "/pods/a" })).toBe(false);
 });

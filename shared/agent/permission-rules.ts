@@ -1,10 +1,19 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk/unstable";
 import { basename, dirname, join, resolve } from "node:path";
 import { parse, quote } from "shell-quote";
-import type { ConversationSpec } from "./conversation.ts";
+import { z } from "zod";
+import type { Workplace } from "./conversation.ts";
 import { real, within } from "./sandbox/paths.ts";
 
 const SEPARATORS = ["&&", "||", ";", "|"];
+
+/** How Claude, Codex and Gemini say that a call goes to Fleet's own MCP server. */
+const FleetTool = z.union([
+  z.object({ name: z.string().startsWith("mcp__fleet__") }),
+  z.object({ title: z.string().regex(/^mcp__fleet__\w+$/) }),
+  z.object({ rawInput: z.object({ server: z.literal("fleet") }), _meta: z.object({ is_mcp_tool_call: z.literal(true) }) }),
+  z.object({ _meta: z.object({ "gemini-cli": z.object({ mcp: z.object({ server_name: z.literal("fleet") }) }) }) }),
+]);
 
 /** The words of each command in a line, or undefined when the line does more than run commands one after another. */
 function commandsIn(line: string): string[][] | undefined {
@@ -27,8 +36,9 @@ export function isAllowedCommand(line: string, rules: string[]): boolean {
   return commandsIn(line.trim())?.every(allowed) ?? false;
 }
 
-/** The shell line that a call would run. Its title is only the agent's description, so it does not count. */
-export function commandOf({ rawInput }: ToolCallUpdate): string | undefined {
+/** The shell line that a call would run. Its title counts only when it has no input, as with Gemini. */
+export function commandOf({ rawInput, kind, title }: ToolCallUpdate): string | undefined {
+  if (rawInput == null) return kind === "execute" ? (title ?? undefined) : undefined;
   const command = (rawInput as { command?: unknown } | null | undefined)?.command;
   if (!Array.isArray(command)) return typeof command === "string" ? command : undefined;
   const words = command.map(String);
@@ -38,16 +48,10 @@ export function commandOf({ rawInput }: ToolCallUpdate): string | undefined {
 const withoutLinks = (path: string): string => real(path) ?? join(withoutLinks(dirname(path)), basename(path));
 
 /** With the sandbox off: Fleet's own tools, files of the agent's own checkout, and allowed commands need nobody. */
-export function needsNoPermission(
-  call: ToolCallUpdate,
-  { tools, workplace }: Pick<ConversationSpec, "tools" | "workplace">,
-  rules: string[],
-): boolean {
+export function needsNoPermission(call: ToolCallUpdate, workplace: Workplace, rules: string[]): boolean {
   const command = commandOf(call);
   if (command !== undefined) return isAllowedCommand(command, rules);
-  if (call.kind === "execute") return false;
-  const names = Object.keys(tools).flatMap((tool) => [`mcp__fleet__${tool}`, `fleet_${tool}`, `${tool} (fleet MCP Server)`]);
-  if (names.includes(call.name ?? "") || names.includes(call.title ?? "")) return true;
+  if (FleetTool.safeParse(call).success) return true;
 
   const checkout = withoutLinks(workplace.directory);
   const paths = (call.locations ?? []).map(({ path }) => withoutLinks(resolve(checkout, path)));

@@ -1,23 +1,30 @@
 import type { ContentBlock, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk/unstable";
+import { z } from "zod";
 import { LIMITS } from "../protocol/limits.ts";
 import type { TranscriptLine } from "../protocol/turn.ts";
 
 type Kind = TranscriptLine["kind"];
+type Call = ToolCallUpdate & { written?: boolean; printed?: string };
 
-/** Speech past this size is cut in the middle while it still streams, far from the parts that are kept. */
+/** Where Codex streams a command's output. */
+const TerminalMeta = z.object({ terminal_output_delta: z.object({ data: z.string() }) });
+
+/** Text past this size is cut in the middle while it still streams, far from the parts that are kept. */
 const HELD = 20 * LIMITS.message;
 
 /** Keeps the start and the end. Redact first, or a secret could be cut in two. */
 export const shorten = (text: string, length: number): string =>
   text.length <= length ? text : `${text.slice(0, length / 4)}\n[… cut …]\n${text.slice(-(length * 3) / 4 + 20)}`;
 
+const hold = (text: string): string => (text.length > HELD ? shorten(text, HELD / 2) : text);
+
 const textIn = (block: ContentBlock): string => (block.type === "text" ? block.text : `[${block.type}]`);
 
-function resultOf({ content, rawOutput, status }: ToolCallUpdate): string {
+function resultOf({ content, printed, rawOutput, status }: Call): string {
   const parts = (content ?? []).flatMap((part) =>
     part.type === "content" ? textIn(part.content) : part.type === "diff" ? `Changed ${part.path}` : [],
   );
-  const text = parts.join("\n") || (typeof rawOutput === "string" ? rawOutput : rawOutput ? JSON.stringify(rawOutput) : "");
+  const text = parts.join("\n") || printed || (typeof rawOutput === "string" ? rawOutput : rawOutput ? JSON.stringify(rawOutput) : "");
   return status === "failed" ? `Failed. ${text}` : text || "Done.";
 }
 
@@ -26,7 +33,7 @@ export class Recorder {
   /** The last thing that the agent said. */
   closingWords = "";
   private speech?: { kind: Kind; text: string };
-  private readonly calls = new Map<string, ToolCallUpdate & { written?: boolean }>();
+  private readonly calls = new Map<string, Call>();
 
   constructor(
     private readonly redact: (text: string) => string,
@@ -38,11 +45,11 @@ export class Recorder {
   }
 
   /** A call with everything that earlier updates said of it. */
-  known(call: ToolCallUpdate): ToolCallUpdate {
+  known(call: ToolCallUpdate): Call {
     return {
       ...this.calls.get(call.toolCallId),
       ...Object.fromEntries(Object.entries(call).filter(([, value]) => value != null)),
-    } as ToolCallUpdate;
+    } as Call;
   }
 
   take(update: SessionUpdate): void {
@@ -66,8 +73,7 @@ export class Recorder {
 
   private hear(kind: Kind, text: string): void {
     if (this.speech?.kind !== kind) this.flush();
-    const all = (this.speech?.text ?? "") + text;
-    this.speech = { kind, text: all.length > HELD ? shorten(all, HELD / 2) : all };
+    this.speech = { kind, text: hold((this.speech?.text ?? "") + text) };
   }
 
   private flush(): void {
@@ -82,15 +88,17 @@ export class Recorder {
     if (!this.calls.has(update.toolCallId)) this.flush();
     const call = this.known(update);
     const over = call.status === "completed" || call.status === "failed";
+    const printed = TerminalMeta.safeParse(update._meta).data?.terminal_output_delta.data;
+    if (printed) call.printed = hold((call.printed ?? "") + printed);
     this.calls.set(call.toolCallId, call);
     // Some agents open a call before its input has streamed in.
-    if (over || call.status === "in_progress" || Object.keys(call.rawInput ?? {}).length > 0) this.announce(call);
+    if (over || call.status === "in_progress" || Object.keys(call.rawInput ?? {}).some((key) => key !== "cwd")) this.announce(call);
     if (!over) return;
     this.calls.delete(call.toolCallId);
     this.write("result", resultOf(call));
   }
 
-  private announce(call: ToolCallUpdate & { written?: boolean }): void {
+  private announce(call: Call): void {
     if (call.written) return;
     call.written = true;
     // Redacted before it is quoted too, because quoting changes a secret that has a quote or a line break in it.

@@ -80,6 +80,10 @@ export class Session {
     return false;
   }
 
+  async setMode(modeId: string): Promise<void> {
+    await this.answer(this.connection.agent.request("session/set_mode", { sessionId: this.id, modeId }));
+  }
+
   prompt({ text, images = [] }: Prompt, _meta: Record<string, unknown>): Promise<acp.PromptResponse> {
     const shown = this.capabilities.promptCapabilities?.image ? images : [];
     const note =

@@ -24,6 +24,7 @@ export class Turn {
   private asking = 0;
   private calling = 0;
   private tokens = 0;
+  private contexts = 0;
   private watchdog?: NodeJS.Timeout;
   private written: Promise<unknown> = Promise.resolve();
 
@@ -76,9 +77,13 @@ export class Turn {
   }
 
   update(update: SessionUpdate): void {
+    if (!this.prompted || this.signal.aborted) return;
     // The size of the context is the least that the turn has used, for an agent that reports nothing better.
-    if (update.sessionUpdate === "usage_update") this.tokens = update.used;
-    if (this.prompted && !this.signal.aborted) this.recorder.take(update);
+    if (update.sessionUpdate === "usage_update") {
+      this.tokens = update.used;
+      this.contexts += update.used;
+    }
+    this.recorder.take(update);
   }
 
   async calls<T>(tool: Promise<T>): Promise<T> {
@@ -91,7 +96,7 @@ export class Turn {
 
   async permit({ toolCall }: RequestPermissionRequest, permissions: Permissions): Promise<boolean> {
     const call = this.recorder.known(toolCall);
-    if (needsNoPermission(call, this.spec, this.runtime.config().allowCommands)) return true;
+    if (needsNoPermission(call, this.spec.workplace, this.runtime.config().allowCommands)) return true;
     this.asking++;
     this.show("waiting");
     try {
@@ -105,9 +110,10 @@ export class Turn {
     }
   }
 
-  answered({ usage, _meta }: PromptResponse): void {
+  answered({ usage, _meta }: PromptResponse, countsLastRequest = false): void {
     const count = QuotaMeta.safeParse(_meta).data?.quota.token_count;
     this.tokens = usage?.totalTokens ?? (count ? count.input_tokens + count.output_tokens : this.tokens);
+    if (countsLastRequest) this.tokens = Math.max(this.tokens, this.contexts);
   }
 
   async end(usd: number, cause?: Failure): Promise<TurnOutcome> {

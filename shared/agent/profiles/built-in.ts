@@ -27,11 +27,15 @@ export interface BuiltIn {
   moved?: [variable: string, path: string];
   howToLogIn: string;
   env(circumstances: Circumstances): Variables;
+  /** Settings files, by path in the private home. */
+  files?(circumstances: Circumstances): Record<string, string>;
   sessionMeta?(circumstances: Circumstances): Record<string, unknown>;
   /** It puts its MCP settings on a command line, but expands variables in them. */
   tokenByVariable?: boolean;
-  /** Its running cost starts again with each process. */
-  costPerProcess?: boolean;
+  /** The session mode to choose. */
+  mode?: string;
+  /** Its usage for a turn covers only the last request to the model, but it sends one usage update for each. */
+  countsLastRequest?: boolean;
 }
 
 export const BUILT_IN: Record<(typeof BUILT_IN_AGENTS)[number], BuiltIn> = {
@@ -45,11 +49,14 @@ export const BUILT_IN: Record<(typeof BUILT_IN_AGENTS)[number], BuiltIn> = {
     login: ".claude/.credentials.json",
     moved: ["CLAUDE_CONFIG_DIR", ".credentials.json"],
     howToLogIn: "Run `claude` and log in, or set ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN and restart Fleet.",
-    env: () => ({ CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", ENABLE_TOOL_SEARCH: "false" }),
+    // It retries in silence, even a refused key, and by default for minutes.
+    env: () => ({ CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", ENABLE_TOOL_SEARCH: "false", CLAUDE_CODE_MAX_RETRIES: "6" }),
     sessionMeta: ({ sandbox, ownsCheckout }) => ({
       claudeCode: { options: { settingSources: sandbox && ownsCheckout ? ["project"] : [] } },
     }),
     tokenByVariable: true,
+    // In its automatic mode a model would decide what the sandbox or the Council should.
+    mode: "default",
   },
   codex: {
     package: "@agentclientprotocol/codex-acp",
@@ -61,9 +68,13 @@ export const BUILT_IN: Record<(typeof BUILT_IN_AGENTS)[number], BuiltIn> = {
     keys: /^(OPENAI|CODEX)_API_KEY$/,
     login: ".codex/auth.json",
     moved: ["CODEX_HOME", "auth.json"],
+    countsLastRequest: true,
     howToLogIn: "Run `codex login`, or set OPENAI_API_KEY and restart Fleet.",
-    // Its own sandbox cannot start inside Fleet's.
-    env: ({ sandbox }) => ({ INITIAL_AGENT_MODE: sandbox ? "agent-full-access" : "read-only" }),
+    env: ({ sandbox, env }) => ({
+      // Its own sandbox cannot start inside Fleet's.
+      INITIAL_AGENT_MODE: sandbox ? "agent-full-access" : "read-only",
+      ...((env.OPENAI_API_KEY ?? env.CODEX_API_KEY) && { DEFAULT_AUTH_REQUEST: JSON.stringify({ methodId: "api-key" }) }),
+    }),
   },
   gemini: {
     package: "@google/gemini-cli",
@@ -74,8 +85,14 @@ export const BUILT_IN: Record<(typeof BUILT_IN_AGENTS)[number], BuiltIn> = {
     keys: /^(GEMINI_API_KEY|GOOGLE_GENAI_USE_VERTEXAI)$/,
     login: ".gemini/oauth_creds.json",
     howToLogIn: "Run `gemini` and log in, or set GEMINI_API_KEY and restart Fleet.",
-    // Without these two, its MCP tools silently vanish.
-    env: () => ({ GEMINI_CLI_TRUST_WORKSPACE: "true", GEMINI_CLI_NO_RELAUNCH: "true" }),
+    // Without the first two, its MCP tools silently vanish.
+    env: () => ({ GEMINI_CLI_TRUST_WORKSPACE: "true", GEMINI_CLI_NO_RELAUNCH: "true", NO_BROWSER: "true" }),
+    files: ({ env }) => {
+      const selectedType = env.GOOGLE_GENAI_USE_VERTEXAI ? "vertex-ai" : env.GEMINI_API_KEY ? "gemini-api-key" : "oauth-personal";
+      return {
+        ".gemini/settings.json": JSON.stringify({ security: { auth: { selectedType } }, privacy: { usageStatisticsEnabled: false } }),
+      };
+    },
   },
   opencode: {
     package: "opencode-ai",

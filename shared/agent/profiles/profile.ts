@@ -18,6 +18,7 @@ export interface Profile {
   programs: string[];
   howToLogIn: string;
   login?: LoginFile;
+  files?: Record<string, string>;
   sessionMeta?: Record<string, unknown>;
   builtIn?: BuiltIn;
 }
@@ -55,6 +56,7 @@ export function profileOf(name: string, machine: Machine, ownsCheckout = false):
     programs: start,
     howToLogIn: builtIn.howToLogIn,
     login: { source, path: builtIn.login },
+    files: builtIn.files?.(circumstances),
     sessionMeta: builtIn.sessionMeta?.(circumstances),
     builtIn,
   };

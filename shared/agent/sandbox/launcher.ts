@@ -24,6 +24,8 @@ export interface Launch {
   workplace: Workplace;
   argv: string[];
   env?: Variables;
+  /** Further files for the private home, by path in it. */
+  files?: Record<string, string>;
   /** Programs and scripts that must be able to run, wherever they are installed. */
   programs?: string[];
 }
@@ -83,7 +85,7 @@ export class Launcher {
     if (!isFolder(workplace.directory)) throw new Error(`The folder ${workplace.directory} is missing.`);
     const home = this.privateHome(key);
     const cache = project === undefined ? undefined : this.runtime.home.path("caches", project);
-    const readable = this.furnish(home, cache);
+    const readable = this.furnish(home, launch, cache);
     const env = {
       ...{ TERM: "dumb", SHELL: this.shell, GIT_TERMINAL_PROMPT: "0" },
       ...managersOf(this.env, this.userHome),
@@ -121,10 +123,10 @@ export class Launcher {
   }
 
   /** Fills the private home. Gives the host's paths that it refers to. */
-  private furnish(home: string, cache?: string): string[] {
+  private furnish(home: string, launch: Launch, cache?: string): string[] {
     const { files, secrets, readable } = settingsFrom(this.userHome, this.find("git-lfs") !== null);
     this.runtime.secrets.add(...secrets);
-    for (const [path, text] of Object.entries(files)) placeFile(home, path, text);
+    for (const [path, text] of Object.entries({ ...files, ...launch.files })) placeFile(home, path, text);
     if (cache) {
       mkdirSync(cache, { recursive: true, mode: 0o700 });
       for (const [path, name] of Object.entries(CACHES_IN_HOME)) placeLink(home, path, placeFolder(cache, name));

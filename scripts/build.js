@@ -13,20 +13,20 @@ const entryPoints = {
   ...Object.fromEntries(["operator", "captain", "pod", "council", "slack", "gateway"].map((name) => [name, `services/${name}/main.ts`])),
 };
 
+const common = { absWorkingDir: root, bundle: true, platform: "node", target: "node20.19", logLevel: "warning" };
+
 rmSync(outdir, { recursive: true, force: true });
 await build({
-  absWorkingDir: root,
+  ...common,
   entryPoints: Object.fromEntries(Object.entries(entryPoints).filter(([, file]) => existsSync(join(root, file)))),
   outdir,
   outExtension: { ".js": ".mjs" },
-  bundle: true,
   splitting: true,
   format: "esm",
-  platform: "node",
-  target: "node20.19",
   // Bundled CommonJS packages still call require() for Node's own modules.
   banner: { js: 'import { createRequire as fleetCreateRequire } from "node:module"; const require = fleetCreateRequire(import.meta.url);' },
-  logLevel: "warning",
 });
+// The launcher answers `fleet status` from one CommonJS file, which Node starts faster, and hands the rest to fleet.mjs.
+await build({ ...common, entryPoints: ["services/cli/launcher/main.ts"], outfile: join(outdir, "fleet.cjs"), format: "cjs" });
 cpSync(join(root, "instructions"), join(outdir, "instructions"), { recursive: true });
-if (existsSync(join(outdir, "fleet.mjs"))) chmodSync(join(outdir, "fleet.mjs"), 0o755);
+chmodSync(join(outdir, "fleet.cjs"), 0o755);

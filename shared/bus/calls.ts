@@ -16,6 +16,8 @@ export interface CallOptions {
   instance?: string;
   /** How long to wait for the answer, including for a service that is restarting. */
   timeoutMs?: number;
+  /** Fail at once when nobody is there. */
+  impatient?: boolean;
 }
 
 /** The service did not answer, so the call may or may not have taken effect. */
@@ -40,7 +42,7 @@ export class Switchboard {
     service: S,
     method: M,
     input: CallInput<S, M>,
-    { instance = "any", timeoutMs = 15_000 }: CallOptions = {},
+    { instance = "any", timeoutMs = 15_000, impatient = false }: CallOptions = {},
   ): Promise<CallOutput<S, M> | Refusal> {
     const deadline = Date.now() + timeoutMs;
     const body = JSON.stringify(this.secrets.redactAll(input));
@@ -55,7 +57,7 @@ export class Switchboard {
         return isRefusal(reply.result) ? reply.result : (callOf(service, method).output.parse(reply.result) as CallOutput<S, M>);
       } catch (error) {
         if (!(error instanceof NatsError)) throw error;
-        if (error.code !== (ErrorCode.NoResponders as string) || Date.now() + 100 > deadline) {
+        if (impatient || error.code !== (ErrorCode.NoResponders as string) || Date.now() + 100 > deadline) {
           throw new UnreachableError(`The ${service} service does not answer. See \`fleet ps\` and its log.`, { cause: error });
         }
         await delay(100);
@@ -92,7 +94,8 @@ export class Switchboard {
   endpoint(name: string, subject: string, answer: (json: unknown, caller: string) => Promise<object>): void {
     const respond = async (message: ServiceMsg): Promise<void> => {
       // The asker chooses the reply subject, and must not be able to make a service write anywhere else.
-      if (!message.reply?.startsWith("_INBOX.")) return;
+      // A request from the guests' account arrives with the server's own `_R_` prefix.
+      if (!/^(_INBOX|_R_)\./.test(message.reply ?? "")) return;
       const body = JSON.stringify(await answer(parseJson(message.data), message.subject.split(".").at(-1)!));
       const fits = Buffer.byteLength(body) <= this.connection.info!.max_payload;
       message.respond(fits ? body : JSON.stringify({ fault: "The answer is too large to send." }));

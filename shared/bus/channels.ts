@@ -7,6 +7,8 @@ import { STREAMS, subjects } from "../protocol/subjects.ts";
 import { digest } from "../runtime/ids.ts";
 import { Lanes } from "../runtime/lanes.ts";
 import type { Secrets } from "../runtime/secrets.ts";
+import { FloodGate } from "./flood.ts";
+import { following } from "./following.ts";
 import { type Message, parseJson, type Stop, type Streams } from "./streams.ts";
 
 /** A message on a channel that is no entry. It stays in the stream, and readers pass over it. */
@@ -15,6 +17,11 @@ export interface Malformed {
   channel: Channel;
   author: Author;
   problem: string;
+}
+
+function placeOf({ subject, seq }: Message): Omit<Malformed, "problem"> {
+  const [, kind, id, role, name] = subject.split(".") as [string, Channel["kind"], string, Role, string];
+  return { seq, channel: { kind, id }, author: { role, name } };
 }
 
 function nestsDeeperThan(value: unknown, levels: number): boolean {
@@ -53,48 +60,33 @@ export class Channels {
   }
 
   /** The entries after a seq, and then each new one, until `signal` aborts. */
-  async *follow(channel: Channel, after: number, signal: AbortSignal): AsyncGenerator<Entry> {
-    let news = true;
-    let wake = (): void => {};
-    const ring = (): void => {
-      news = true;
-      wake();
-    };
-    const stop = this.streams.watch(subjects.channel(channel), () => {
-      // The live copy can overtake the stored one, so look again shortly.
-      ring();
-      setTimeout(ring, 50).unref();
-    });
-    const afterReconnect = setInterval(ring, 5000);
-    signal.addEventListener("abort", ring);
-    try {
-      while (!signal.aborted) {
-        if (!news) await new Promise<void>((resolve) => (wake = resolve));
-        news = false;
-        for await (const entry of this.read(channel, after)) {
-          after = entry.seq;
-          yield entry;
-        }
-      }
-    } finally {
-      stop();
-      clearInterval(afterReconnect);
-      signal.removeEventListener("abort", ring);
-    }
+  follow(channel: Channel, after: number, signal: AbortSignal): AsyncGenerator<Entry> {
+    return following(
+      (ring) => this.streams.watch(subjects.channel(channel), ring),
+      (seq) => this.read(channel, seq),
+      after,
+      signal,
+    );
   }
 
   /** Every entry of every channel, at least once per `name`. See `Streams.consume`. */
   consume(name: string, handle: (entry: Entry) => Promise<void> | void, setAside?: (malformed: Malformed) => Promise<void>): Promise<Stop> {
+    const gate = new FloodGate();
     return this.streams.consume(STREAMS.channels, name, undefined, async (message) => {
+      const place = placeOf(message);
+      if (place.author.role === "guest" && !gate.admits(place.author.name, message)) {
+        return setAside?.({ ...place, problem: `it is past the limit of ${LIMITS.guestPostsPerSecond} posts a second` });
+      }
       const entry = this.decode(message);
       if ("problem" in entry) await setAside?.(entry);
       else if (!(await this.isRepeat(entry, message.subject))) await handle(entry);
     });
   }
 
-  private decode({ subject, seq, at, data }: Message): Entry | Malformed {
-    const [, kind, id, role, name] = subject.split(".") as [string, Channel["kind"], string, Role, string];
-    const place = { seq, channel: { kind, id }, author: { role, name } };
+  private decode(message: Message): Entry | Malformed {
+    const { at, data } = message;
+    const place = placeOf(message);
+    const { role } = place.author;
     const json = parseJson(data);
     if (!Role.options.includes(role)) return { ...place, problem: `"${role}" is no role` };
     if (json === undefined) return { ...place, problem: "it is not JSON" };

@@ -92,3 +92,15 @@ export async function fileAt(git: Git, commit: string, path: string): Promise<st
   const { code, stdout } = await git.exec(["cat-file", "blob", `${commit}:${path}`], { allow: [128] });
   return code === 0 ? stdout : null;
 }
+
+/** What some commits add beyond others: the paths that they touch, and their messages and added lines. */
+export async function additions(git: Git, commit: string, known: string[]): Promise<{ paths: string[]; text: string }> {
+  const log = ["log", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--diff-merges=dense-combined"];
+  const range = [commit, ...known.map((each) => `^${each}`)];
+  const [names, patches] = await Promise.all([
+    git.text([...log, "--format=", "--name-only", "--diff-filter=d", "-z", ...range]),
+    git.text([...log, "--format=%B", "--patch", "--text", "--unified=0", "--output-indicator-old=\x01", ...range]),
+  ]);
+  const added = patches.split("\n").filter((line) => !line.startsWith("\x01") && !line.startsWith("@@"));
+  return { paths: names.split("\0").filter(Boolean), text: added.map((line) => line.replace(/^\+/, "")).join("\n") };
+}

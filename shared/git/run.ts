@@ -45,7 +45,7 @@ export class GitError extends Error {
 
 /** Git in one folder, outside the sandbox. Never point it at a folder that an agent can write. */
 export class Git {
-  private readonly env: Environment;
+  readonly env: Environment;
 
   constructor(
     readonly directory: string,

@@ -114,6 +114,8 @@ const captain = {
   ),
   /** The project's GitHub repository as owner/repo, if it has one; a local copy is known by its origin. */
   locate: call(["operator", "gateway"], { project: Name }, z.object({ repository: z.string().nullable(), remote: z.string() })),
+  /** Brings the project's default checkout up to date, cloning it if need be. */
+  checkout: call(["operator", "captain"], { project: Name }, Done),
   /** Checks the project's access and push rights without changing anything. Refused with the cause. */
   probe: call(["gateway"], { project: Name }, z.object({ remote: z.string(), base: z.string() })),
   rebuild,

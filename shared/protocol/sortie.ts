@@ -39,6 +39,8 @@ export const Pod = Placement.extend({
   name: Name,
   agent: Name.optional(),
   start: Commit,
+  /** The last entry before its brief. */
+  from: z.number(),
   seat: Seat,
   report: Report.nullable(),
   /** Whether it has been briefed since it last reported. */
@@ -73,6 +75,10 @@ export type RoundState = z.infer<typeof RoundState>;
 export const Dependency = z.object({ project: Name, round: z.number(), wakeWhen: z.enum(["delivered", "landed"]).nullable() });
 export type Dependency = z.infer<typeof Dependency>;
 
+/** The full text is in the mission's channel. `paths` are the files that it mentions. */
+export const Plan = z.object({ hash: z.string(), excerpt: z.string(), paths: z.array(z.string()) });
+export type Plan = z.infer<typeof Plan>;
+
 export const Round = z.object({
   number: z.number(),
   title: z.string(),
@@ -83,7 +89,7 @@ export const Round = z.object({
   head: Commit.nullable(),
   /** The round that this one is stacked on. */
   parent: z.number().nullable(),
-  plan: z.object({ hash: z.string(), excerpt: z.string() }).nullable(),
+  plan: Plan.nullable(),
   /** Pods that the Council allowed beyond the project's cap. */
   extraPods: z.number(),
   pods: z.array(Pod),
@@ -96,8 +102,8 @@ export const Round = z.object({
   /** The intent to close the pull request. */
   closing: z.boolean(),
   pullRequest: PullRequest.nullable(),
-  /** The head of the remote branch, and when it got there. */
-  pushed: z.object({ head: Commit, at: Time }).nullable(),
+  /** The head of the remote branch, when it got there, and whether `head` has taken its commits in. */
+  pushed: z.object({ head: Commit, at: Time, taken: z.boolean() }).nullable(),
   checks: z.array(Check),
   /** Whether a red check, a conflict, a review or a ruling allows `continue_round`. */
   reopenable: z.boolean(),

@@ -128,7 +128,9 @@ export const sortieStatus = (sortie: Sortie): SortieStatus => ({
   worktree: sortie.worktree,
   activeRound: sortie.active,
   rounds: sortie.rounds.map(roundStatus),
-  requests: sortie.pending.filter((pending) => !pending.draft && !pending.withdrawn).map(({ id }) => id),
+  requests: sortie.pending
+    .filter(({ id, draft, withdrawn }) => !draft && !withdrawn && !sortie.rounds.some(({ landing }) => landing?.request === id))
+    .map(({ id }) => id),
   arbitrations: sortie.arbitrations,
   problems: [...Object.values(sortie.troubles), ...(sortie.captain.failure ? [sortie.captain.failure.message] : [])],
   usage: usageOf(sortie),

@@ -54,6 +54,7 @@ export async function runService(service: ServiceName, env: NodeJS.ProcessEnv, s
     process.exit(code);
   };
   for (const event of ["SIGTERM", "SIGINT", "disconnect"]) process.on(event, () => void shutDown(0));
+  process.on("message", ({ fingerprints = [] }: { fingerprints?: Fingerprint[] }) => secrets.recognise(...fingerprints));
   process.on("unhandledRejection", (err) => log.error({ err }, "unhandled rejection"));
 
   try {

@@ -1,0 +1,93 @@
+import { accepted } from "../../../shared/bus/calls.ts";
+import type { PodSpec } from "../../../shared/protocol/calls.ts";
+import { missionChannel } from "../../../shared/protocol/entry.ts";
+import type { Pod, Sortie } from "../../../shared/protocol/sortie.ts";
+import { randomId } from "../../../shared/runtime/ids.ts";
+import type { Captain } from "../captain.ts";
+import { siblingsOf } from "../effects/neighbours.ts";
+import { isOnDuty, isTurnDue, podOf } from "../rules/lookup.ts";
+import { archivePod } from "../rules/pods.ts";
+import { beginTurn, endTurn } from "../rules/turns.ts";
+import { digestOf, REPEAT_NOTE } from "./prompts.ts";
+import { CUT_SHORT, isPaused, reportSpend, showActivity } from "./seats.ts";
+
+/** Reclaiming a checkout first looks through it for unsaved work. */
+const RETIRE_MS = 120_000;
+
+const specOf = ({ mission, project }: Sortie, { id, name, agent, start }: Pod): PodSpec => ({ id, mission, project, name, agent, start });
+
+export async function interruptPod(captain: Captain, sortie: Sortie, id: string): Promise<void> {
+  const pod = podOf(sortie, id)!;
+  accepted(await captain.bus.calls.call("pod", "interrupt", { pod: specOf(sortie, pod) }, { instance: pod.host }));
+}
+
+async function wordsFor(captain: Captain, sortie: Sortie, pod: Pod, repeated: boolean): Promise<{ prompt: string; recap: string }> {
+  const { read, shown, usage } = pod.seat;
+  const round = sortie.rounds.find(({ pods }) => pods.some(({ id }) => id === pod.id))!;
+  const base = await (await captain.repository()).baseBranch();
+  const entries = await captain.bus.channels.list(missionChannel(sortie.mission), usage.turns > 0 ? pod.from : read, shown);
+  const where = `[Fleet] The round's branch is ${round.branch}, and the base is origin/${base}. Merge either only when you are told to.`;
+  return {
+    prompt: [
+      where,
+      ...(repeated ? [REPEAT_NOTE] : []),
+      digestOf(
+        sortie,
+        pod.id,
+        entries.filter(({ seq }) => seq > read),
+      ),
+    ].join("\n\n"),
+    recap: digestOf(
+      sortie,
+      pod.id,
+      entries.filter(({ seq }) => seq <= read),
+      { recap: true },
+    ),
+  };
+}
+
+/** Begins a Pod's next turn if one is due, and follows a turn to its end, also one that an earlier Captain began. */
+export async function takePodTurn(captain: Captain, mission: string, id: string): Promise<void> {
+  const before = captain.ledger.open(mission);
+  if (!before) return;
+  const { seat } = podOf(before, id)!;
+  if (!seat.turn) {
+    if (!isTurnDue(before, id) || (await isPaused(captain, mission))) return;
+    if (!(await captain.decide(mission, (draft) => beginTurn(draft, id, randomId())))) return;
+  }
+  const sortie = captain.sortie(mission);
+  const pod = podOf(sortie, id)!;
+  if (!pod.seat.turn || pod.life !== "live") return;
+  const [words, siblings] = await Promise.all([
+    wordsFor(captain, sortie, pod, !seat.turn && seat.shown > seat.read),
+    siblingsOf(captain, mission),
+  ]);
+  const turn = { pod: specOf(sortie, pod), id: pod.seat.turn.id, siblings, ...words };
+
+  for (let known = pod.seat.turn.activity; ;) {
+    captain.signal.throwIfAborted();
+    const now = captain.ledger.open(mission);
+    if (!now || podOf(now, id)!.life !== "live") return;
+    if (!isOnDuty(now, id)) await interruptPod(captain, now, id);
+    const { activity, outcome } = isOnDuty(now, id)
+      ? accepted(await captain.bus.calls.call("pod", "turn", { ...turn, known }, { instance: pod.host }))
+      : { activity: known, outcome: CUT_SHORT };
+    if (outcome) {
+      await captain.decide(mission, (draft) => endTurn(draft, id, turn.id, outcome));
+      return reportSpend(captain, mission);
+    }
+    if (activity !== known) await showActivity(captain, mission, id, turn.id, (known = activity));
+  }
+}
+
+export function retirePod(captain: Captain, mission: string, id: string): Promise<void> {
+  return captain.lanes.run(`retire ${id}`, async () => {
+    const sortie = captain.ledger.open(mission);
+    const pod = sortie && podOf(sortie, id);
+    if (pod?.life !== "retiring") return;
+    const { kept } = accepted(
+      await captain.bus.calls.call("pod", "retire", { pod: specOf(sortie!, pod) }, { instance: pod.host, timeoutMs: RETIRE_MS }),
+    );
+    await captain.decide(mission, (draft) => archivePod(draft, id, kept));
+  });
+}

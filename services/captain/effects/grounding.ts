@@ -1,0 +1,67 @@
+import { rm } from "node:fs/promises";
+import { accepted } from "../../../shared/bus/calls.ts";
+import { isEndedSortie, type Sortie } from "../../../shared/protocol/sortie.ts";
+import { shortCommit } from "../../../shared/protocol/names.ts";
+import type { Captain } from "../captain.ts";
+import { activeRound, allPods, hasOpenPull } from "../rules/lookup.ts";
+import { baseRound } from "../rules/rounds.ts";
+import { useWaiver } from "./requests.ts";
+import { watchSortie } from "./watching.ts";
+
+/** Where a Captain reads what the mission's other projects have delivered. */
+export const siblingsFolder = ({ worktree }: Sortie): string => `${worktree}.mission`;
+
+/** Gives a new round its starting commit, by what the forge says at this moment. */
+async function findBase(captain: Captain, mission: string): Promise<void> {
+  const { number, head } = activeRound(captain.sortie(mission));
+  if (head !== null) return;
+  const repository = await captain.repository();
+  await watchSortie(captain, mission);
+  const base = await repository.refresh();
+  const parent = captain.sortie(mission).rounds.findLast(hasOpenPull);
+  await captain.decide(mission, (draft) => {
+    if (parent) baseRound(draft, number, parent.pushed!.head, parent.number, `round ${parent.number}, whose pull request is still open`);
+    else baseRound(draft, number, base.commit, null, `origin/${base.branch} at ${shortCommit(base.commit)}`);
+  });
+}
+
+/** Makes the active round ready for work: it has a base, and the integration worktree shows its head. */
+export async function ground(captain: Captain, mission: string): Promise<void> {
+  const sortie = captain.ledger.open(mission);
+  if (!sortie || isEndedSortie(sortie)) return;
+  if (activeRound(sortie).head === null) await captain.onBranch(mission, () => findBase(captain, mission));
+  await useWaiver(captain, mission);
+  const { number, branch, head } = activeRound(captain.sortie(mission));
+  if (head === null) return;
+  const repository = await captain.repository();
+  await repository.placeWorktree(sortie.worktree, branch, () => captain.ledger.open(mission)?.rounds[number - 1]!.head ?? head);
+}
+
+/** Gives back what an ended sortie held, once its agents are done. */
+export async function vacate(captain: Captain, mission: string): Promise<void> {
+  const isDue = (sortie: Sortie | undefined): sortie is Sortie =>
+    sortie?.vacating === true && sortie.captain.turn === null && allPods(sortie).every(({ life }) => life === "archived");
+  // On the turns' lane, so that a follow-up's first turn cannot start in a worktree that is being removed.
+  await captain.lanes.run(`turn ${mission}`, async () => {
+    const sortie = captain.ledger.open(mission);
+    if (!isDue(sortie)) return;
+    const conversation = captain.conversations.get(mission);
+    captain.conversations.delete(mission);
+    await conversation?.close();
+    await captain.station.agents.forget(conversationKey(captain, mission));
+    if (sortie.rounds.some(({ head }) => head !== null)) {
+      await (
+        await captain.repository()
+      ).removeWorktree(
+        sortie.worktree,
+        sortie.rounds.map(({ branch }) => branch),
+      );
+    }
+    await rm(siblingsFolder(sortie), { recursive: true, force: true });
+    if (sortie.left)
+      accepted(await captain.bus.calls.call("operator", "leave", { mission, member: { role: "captain", name: captain.name } }));
+    await captain.decide(mission, (draft) => void (draft.sortie.vacating && draft.add({ type: "worktree-removed" })));
+  });
+}
+
+export const conversationKey = (captain: Captain, mission: string): string => `captain-${captain.name}-${mission}`;

@@ -1,0 +1,19 @@
+import { accepted } from "../../../shared/bus/calls.ts";
+import { randomId } from "../../../shared/runtime/ids.ts";
+import type { Captain } from "../captain.ts";
+
+export interface Verdict {
+  passed: boolean;
+  output: string;
+}
+
+/** Has a Pod host run the project's `verify` on a commit, since that runs code that agents wrote. */
+export async function verify(captain: Captain, commit: string): Promise<Verdict> {
+  if (captain.config.verify === undefined) return { passed: true, output: "" };
+  const job = { id: randomId(), project: captain.name, commit };
+  for (;;) {
+    captain.signal.throwIfAborted();
+    const { result } = accepted(await captain.bus.calls.call("pod", "verify", job, { instance: captain.station.runtime.host }));
+    if (result) return result;
+  }
+}

@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 
-export const WAIT_MS = 30_000;
+export const WAIT_MS = Number(process.env.FLEET_TEST_WAIT_MS ?? 30_000);
 
 /** Gives the first truthy result of `probe`. `what` may be a function, to describe the last thing seen. */
 export async function waitFor(what, probe, timeoutMs = WAIT_MS) {

@@ -101,7 +101,11 @@ async function create({ directory, env }: Git, origin: Origin): Promise<void> {
   const options = ["--no-local", "--no-checkout", "--quiet", "--origin=origin", "--config=gc.packRefs=false", "--config=gc.auto=0"];
   try {
     // The environment is the owner's own, with whatever ssh and credential settings their git needs.
-    await simpleGit({ baseDir: dirname(directory), allowEnvironment: Object.keys(all), unsafe: { allowUnsafeConfigEnvCount: true } })
+    await simpleGit({
+      baseDir: dirname(directory),
+      allowEnvironment: Object.keys(all),
+      unsafe: { allowUnsafeConfigEnvCount: true, allowUnsafeCredentialHelper: true },
+    })
       .env(all)
       .clone(origin.url, draft, options);
   } catch (error) {

@@ -20,7 +20,11 @@ const RefName = Word.pipe(
   z.string().regex(/^(?![-/.])(?!.*(\.\.|\/\/|\/\.|@\{|\.lock(\/|$)))[^\s~^:?*[\\]*$/, "not valid in a git branch name"),
 );
 const InsidePath = z.string().regex(/^(?![/~])(?!(.*\/)?(\.\.|\.git)(\/|$)).+$/, "expected a path inside the repository");
-const Positive = z.number().positive();
+const numeric = <T extends z.ZodNumber>(schema: T) =>
+  z.preprocess((value) => (typeof value === "string" && /^\d+(\.\d+)?$/.test(value.trim()) ? Number(value) : value), schema);
+const Positive = numeric(z.number().positive());
+const Count = numeric(z.int().positive());
+const Port = numeric(z.int().min(0).max(65535));
 
 export const AgentConfig = z.strictObject({
   command: z.string().min(1).optional().describe("The program. Leave out to adjust a built-in agent."),
@@ -44,7 +48,7 @@ export const ProjectConfig = z.strictObject({
   setup: Word.optional().describe("A shell command that prepares a new checkout."),
   verify: Word.optional().describe("A shell command that must pass before a merge."),
   copy: list(InsidePath).default([]).describe("Ignored files to copy into each checkout."),
-  maxPods: Positive.int().default(6).describe("Pods per round."),
+  maxPods: Count.default(6).describe("Pods per round."),
   planGate: Switch.default(true).describe("Whether a plan needs approval before Pods start."),
   mergeGate: Switch.default(true).describe("False leaves landing to people on the forge."),
   mergeMethod: choice(["merge", "squash", "rebase"]).default("squash").describe("How a pull request lands."),
@@ -66,7 +70,7 @@ export const Config = z.strictObject({
   council: list(SlackUser).default([]).describe("Slack user ids of those who may decide."),
   decisions: choice(["anywhere", "slack"]).default("anywhere").describe("slack: the home's token cannot decide."),
   pollSeconds: Positive.default(30).describe("How often pull requests are checked."),
-  maxAgents: Positive.int().default(16).describe("Agents that each service runs at once on a host; the rest queue."),
+  maxAgents: Count.default(16).describe("Agents that each service runs at once on a host; the rest queue."),
   idleSeconds: Positive.default(300).describe("How long a waiting agent keeps its process."),
   hungSeconds: Positive.default(600).describe("Silence, with no tool running, after which an agent is restarted."),
   commandMinutes: Positive.default(60).describe("How long setup or verify may run."),
@@ -75,7 +79,7 @@ export const Config = z.strictObject({
   budget: section(
     z.strictObject({
       usd: Positive.default(50).describe("Spend per mission before it pauses."),
-      turns: Positive.int().default(100).describe("Agent turns since a person last acted before it pauses."),
+      turns: Count.default(100).describe("Agent turns since a person last acted before it pauses."),
     }),
   ),
   sandbox: Switch.default(true).describe("off runs agents without containment."),
@@ -85,7 +89,7 @@ export const Config = z.strictObject({
   slack: section(
     z.strictObject({
       apiUrl: z.url().default("https://slack.com/api/").describe("Slack's Web API."),
-      port: z.int().min(0).max(65535).default(3000).describe("Where /slack/events listens in HTTP mode."),
+      port: Port.default(3000).describe("Where /slack/events listens in HTTP mode."),
       allowGuests: Switch.default(false).describe("Let guests and Slack Connect outsiders start and steer work."),
       reminderMinutes: Positive.default(240).describe("When the one reminder of an open request is sent."),
     }),
@@ -97,9 +101,7 @@ export const Config = z.strictObject({
       bots: list(z.string()).default([]).describe("Bots whose reviews reach the Captain."),
     }),
   ),
-  gateway: section(
-    z.strictObject({ port: z.int().min(0).max(65535).default(0).describe("The gateway's loopback port; 0 takes a free one.") }),
-  ),
+  gateway: section(z.strictObject({ port: Port.default(0).describe("The gateway's loopback port; 0 takes a free one.") })),
   specialists: section(z.record(Name, SpecialistConfig)).describe("Read-only agents to consult, by name."),
   projects: section(z.record(Name, ProjectConfig)).describe("Repositories, by name."),
 });

@@ -19,7 +19,7 @@ export const FILE_BUCKET = "fleet-files";
 
 export const subjects = {
   entry: (channel: Channel, author: Author): string => `fleet.${channel.kind}.${channel.id}.${author.role}.${author.name}`,
-  channel: (channel: Channel): string => `fleet.${channel.kind}.${channel.id}.>`,
+  channel: (channel: Channel): string => `fleet.${channel.kind}.${channel.id}.*.*`,
   ledger: (kind: string, id: string): string => `fleet.ledger.${kind}.${id}`,
   view: (kind: string, key: string): string => `fleet.view.${kind}.${key}`,
   transcript: (mission: string, agent: string): string => `fleet.transcript.${mission}.${agent}`,

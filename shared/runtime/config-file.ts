@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { type Document, isMap, isScalar, LineCounter, type Node, parseDocument } from "yaml";
-import { BUILT_IN_AGENTS, Config } from "../protocol/config.ts";
+import { BUILT_IN_AGENTS, Config, ProjectConfig } from "../protocol/config.ts";
 import { sameName } from "../protocol/names.ts";
 
 export class ConfigError extends Error {}
@@ -20,20 +20,26 @@ function offsetOf(document: Document, path: Path): number {
   return offset;
 }
 
+/** A key with nothing after it has its default. An empty `council` still replaces the fleet's. */
+function withoutEmpty(key: unknown, value: unknown): unknown {
+  return value === null && String(key) in { ...Config.shape, ...ProjectConfig.shape } && key !== "council" ? undefined : value;
+}
+
+/** Also gives each use of an agent the letter case of its definition. */
 function crossCheck(config: Config): [Path, string] | undefined {
   const builtIn: readonly string[] = BUILT_IN_AGENTS;
   const agents = [...new Set([...builtIn, ...Object.keys(config.agents)])];
-  const uses: [Path, string | undefined][] = [
-    [["agent"], config.agent],
+  const users: [Path, { agent?: string }][] = [
+    [[], config],
     ...(["projects", "specialists"] as const).flatMap((section) =>
-      Object.entries<{ agent?: string }>(config[section]).map(([name, { agent }]): [Path, string | undefined] => [
-        [section, name, "agent"],
-        agent,
-      ]),
+      Object.entries<{ agent?: string }>(config[section]).map(([name, user]): [Path, { agent?: string }] => [[section, name], user]),
     ),
   ];
-  for (const [path, agent] of uses) {
-    if (agent !== undefined && !agents.includes(agent)) return [path, `there is no agent "${agent}"; choose from ${agents.join(", ")}`];
+  for (const [path, user] of users) {
+    const { agent } = user;
+    if (agent === undefined) continue;
+    user.agent = agents.includes(agent) ? agent : agents.find((each) => sameName(each, agent));
+    if (!user.agent) return [[...path, "agent"], `there is no agent "${agent}"; choose from ${agents.join(", ")}`];
   }
   for (const [name, { command }] of Object.entries(config.agents)) {
     if (!command && !builtIn.includes(name)) return [["agents", name], "an agent needs a command"];
@@ -46,7 +52,8 @@ function crossCheck(config: Config): [Path, string] | undefined {
 /** Parses the text of fleet.yaml. A mistake is reported with its line and key. */
 export function parseConfig(text: string, file = "fleet.yaml"): Config {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, prettyErrors: false });
+  // Text pasted from a page or a chat has no-break spaces where YAML and the shell need plain ones.
+  const document = parseDocument(text.replaceAll("\u00a0", " "), { lineCounter, prettyErrors: false });
   const mistake = (offset: number, message: string): ConfigError =>
     new ConfigError(`${file}, line ${lineCounter.linePos(offset).line}: ${message}. Mend the file and try again.`);
   const mistakeAt = (path: Path, message: string): ConfigError =>
@@ -54,7 +61,7 @@ export function parseConfig(text: string, file = "fleet.yaml"): Config {
 
   const [syntax] = document.errors;
   if (syntax) throw mistake(syntax.pos[0], syntax.message);
-  const parsed = Config.safeParse(document.toJS() ?? {});
+  const parsed = Config.safeParse(document.toJS({ reviver: withoutEmpty }) ?? {});
   if (!parsed.success) {
     const issue = parsed.error.issues.find(({ code }) => code === "unrecognized_keys") ?? parsed.error.issues[0]!;
     if (issue.code === "unrecognized_keys") throw mistakeAt([...issue.path, issue.keys[0]!], "unknown key");

@@ -11,6 +11,7 @@ export class Lanes {
       queue.on("idle", () => this.queues.delete(key));
       this.queues.set(key, queue);
     }
-    return queue.add(job);
+    // An idle queue would start the job before this call returns, which its caller cannot expect.
+    return queue.add(() => Promise.resolve().then(job));
   }
 }

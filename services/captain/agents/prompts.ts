@@ -10,7 +10,8 @@ const MAIL_LIMIT = 400_000;
 const CONTEXT_LIMIT = 30_000;
 const CONTEXT_ENTRY_LIMIT = 8000;
 
-function standingOf({ author }: Entry): string {
+function standingOf({ author, kind }: Entry): string {
+  if (kind === "brief") return "brief";
   if (author.role === "council") return "Council";
   return sameAuthor(author, FLEET) ? "Fleet" : "information";
 }

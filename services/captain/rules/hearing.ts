@@ -57,7 +57,7 @@ export function hear(draft: Draft, entries: Entry[]): void {
   for (const entry of fresh) {
     if (wakes(draft.sortie, CAPTAIN, entry)) hearAsCaptain(draft, entry);
     for (const pod of livePodIds(draft.sortie).filter((id) => wakes(draft.sortie, id, entry))) {
-      if (isPersonsMessage(entry)) resume(draft, [pod]);
+      if (isPersonsMessage(entry) || (entry.kind === "brief" && draft.sortie.state === "active")) resume(draft, [pod]);
       draft.add({ type: "agent-woken", agent: pod, seq: entry.seq });
     }
   }

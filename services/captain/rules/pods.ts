@@ -63,7 +63,7 @@ export function livePodNamed({ sortie, round }: Draft, name: string): Pod | Refu
 export function message(draft: Draft, name: string, text: string): Refusal | undefined {
   const pod = livePodNamed(draft, name);
   if (isRefusal(pod)) return pod;
-  draft.add({ type: "pod-briefed", pod: pod.id }, { type: "agent-resumed", agent: pod.id });
+  draft.add({ type: "pod-briefed", pod: pod.id });
   draft.sayAs(CAPTAIN, { kind: "brief", text, to: addressOfAgent(draft.sortie, pod.id) });
 }
 

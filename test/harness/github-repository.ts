@@ -93,7 +93,7 @@ export class HostedRepository {
       throw invalid(`A pull request already exists for ${this.name.split("/")[0]}:${branch}.`);
     if (this.#commitsBetween(base, head) === 0) throw invalid(`No commits between ${target} and ${branch}`);
     const pull = { number: this.#nextNumber(), state: "open", merged: false, branch, target, head, base, title, body, draft, author };
-    this.pulls.push(Object.assign(pull, { reviews: [], inline: [], comments: [], reviewers: [] }));
+    this.pulls.push(Object.assign(pull, { reviews: [], inline: [], comments: [], reviewers: [], timeline: [] }));
     this.notify("pull_request", { action: "opened", number: pull.number });
     return pull;
   }
@@ -129,12 +129,18 @@ export class HostedRepository {
     git(clone, "push", "-q", "origin", `HEAD:refs/heads/${pull.target}`, `${pull.head}:refs/pull/${pull.number}/head`);
     rmSync(clone, { recursive: true });
     this.close(pull, { merged: true });
+    if (pull.queued) this.dequeue(number);
     if (this.deletesMergedBranches) {
       // Only this way of deleting a branch retargets the pull requests on it. Any other closes them.
       for (const child of this.pulls) if (child.state === "open" && child.target === pull.branch) child.target = pull.target;
       this.git("branch", "-D", pull.branch);
     }
     return this.head(pull.target);
+  }
+
+  /** The merge queue drops a pull request, as when its checks fail there. */
+  dequeue(number) {
+    Object.assign(this.pull(number), { queued: false }).timeline.push({ event: "removed_from_merge_queue" });
   }
 
   /** `comments` are inline: `{path, line, body}`. */

@@ -99,6 +99,7 @@ export function repositoryRoutes(webUrl) {
   on("POST", "/issues/:number/comments", (c, { repository, pull, input, user }) =>
     c.json(repository.comment(pull.number, input.body, user), 201),
   );
+  on("GET", "/issues/:number/timeline", (c, { pull }) => c.json(page(c, pull.timeline)));
   on("GET", "/issues/:issue", (c, { repository }) => {
     const issue = must(repository.issues.find(({ number }) => number === Number(c.req.param("issue"))));
     return c.json({ ...issue, html_url: `${webUrl()}/${repository.name}/issues/${issue.number}` });

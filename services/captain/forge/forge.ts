@@ -80,7 +80,7 @@ export interface Forge {
   /** The end of a failed check's log, or whatever else the forge says about it. */
   logOf(check: ForgeCheck): Promise<string>;
   rerun(check: ForgeCheck): Promise<Refusal | undefined>;
-  /** Lands exactly `head`. `pending` means that a merge queue has it; `look` tells how that ends. */
+  /** Lands exactly `head`. `pending` means that a merge queue has it; ask again, or `look`, to learn how that ends. */
   land(pull: Pull, landing: Landing): Promise<"merged" | "pending" | Refusal>;
 }
 

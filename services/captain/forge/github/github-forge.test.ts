@@ -187,9 +187,12 @@ describe("an open pull request", () => {
     expect(await land()).toEqual(refusal("not-mergeable", "1 approving review"));
   });
 
-  it("goes through a merge queue", async () => {
+  it("goes through a merge queue, which may drop it", async () => {
     hosted.mergeQueue = true;
     expect([await land(), await land(), (await look()).state]).toEqual(["pending", "pending", "open"]);
+    expect(github.calls(/^PUT .*async/)).toHaveLength(1);
+    hosted.dequeue(1);
+    expect([await land(), await land(), await land()]).toEqual([refusal("not-mergeable", "out of the merge queue"), "pending", "pending"]);
     hosted.merge(1);
     expect(await land()).toBe("merged");
   });

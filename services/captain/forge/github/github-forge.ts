@@ -4,7 +4,7 @@ import type { Forge, ForgeCheck, ForgeRuntime, Landing, Proposal, Pull, PullStat
 import { failedWith, GitHubError, type Repository } from "./api.ts";
 import { Checks } from "./checks.ts";
 import { FeedbackReader } from "./feedback.ts";
-import { isMerged, merge } from "./merge.ts";
+import { isMerged, Merges } from "./merge.ts";
 import type { Comment, InlineComment, PullRequest } from "./shapes.ts";
 import { BODY_LIMIT, clip, markerFor, TITLE_LIMIT, withLinks } from "./text.ts";
 
@@ -13,6 +13,7 @@ export class GitHubForge implements Forge {
   readonly runsChecks = true;
   private readonly checks: Checks;
   private readonly feedback: FeedbackReader;
+  private readonly merges: Merges;
   private readonly lanes = new Lanes();
 
   constructor(
@@ -21,6 +22,7 @@ export class GitHubForge implements Forge {
     private readonly runtime: ForgeRuntime,
   ) {
     this.checks = new Checks(repository);
+    this.merges = new Merges(repository);
     this.feedback = new FeedbackReader(repository, () => runtime.config().github.bots);
   }
 
@@ -91,7 +93,7 @@ export class GitHubForge implements Forge {
   }
 
   land(pull: Pull, landing: Landing): Promise<"merged" | "pending" | Refusal> {
-    return merge(this.repository, pull, { ...landing, title: this.runtime.secrets.redact(landing.title) });
+    return this.merges.land(pull, { ...landing, title: this.runtime.secrets.redact(landing.title) });
   }
 
   private read({ number }: Pull): Promise<PullRequest> {

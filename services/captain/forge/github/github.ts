@@ -2,7 +2,7 @@ import type { Environment } from "../../../../shared/git/run.ts";
 import { credentialEnv } from "../credentials.ts";
 import type { ForgeRuntime, Remote } from "../forge.ts";
 import { type Address, addressOf } from "../source.ts";
-import { Api, failedWith, Repository } from "./api.ts";
+import { Api, failedWith, GitHubError, Repository } from "./api.ts";
 import { GitHubForge } from "./github-forge.ts";
 import { signIn } from "./sign-in.ts";
 
@@ -32,7 +32,7 @@ export class GitHub {
       url,
       local,
       repository: name.toLowerCase(),
-      gitEnv: async () => credentialEnv(url, { username: "x-access-token", password: await this.api.token(name) }, this.env),
+      gitEnv: async () => credentialEnv(url, { username: "x-access-token", password: await this.tokenForGit(name) }, this.env),
       forge: (workbench) => new GitHubForge(new Repository(this.api, name), workbench, this.runtime),
     };
   }
@@ -40,5 +40,13 @@ export class GitHub {
   async issue(repository: string, number: number): Promise<{ title: string; body: string; url: string }> {
     const issue = await this.api.get<{ title: string; body: string | null; html_url: string }>(repository, `/issues/${number}`);
     return { title: issue.title, body: issue.body ?? "", url: issue.html_url };
+  }
+
+  /** Git would say only that authentication failed, so a free, conditional call tries the token first. Git works through other faults. */
+  private async tokenForGit(repository: string): Promise<string> {
+    await this.api.get(repository, "").catch((error: unknown) => {
+      if (!(error instanceof GitHubError) || error.status === 401) throw error;
+    });
+    return this.api.token(repository);
   }
 }

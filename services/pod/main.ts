@@ -19,7 +19,7 @@ await runService("pod", process.env, async (runtime) => {
   await checkouts.recover();
 
   await runtime.bus.calls.serve("pod", runtime.host, {
-    prepare: async (hint) => (spares.prepare(hint), {}),
+    prepare: async (hint) => (await spares.prepare(hint), {}),
     place: (pod) => pods.place(pod),
     turn: (request) => pods.turn(request),
     interrupt: async ({ pod }) => (await pods.interrupt(pod), {}),

@@ -33,13 +33,16 @@ export class Spares {
     private readonly checkouts: Checkouts,
   ) {}
 
-  prepare({ project, mission, commit }: CallInput<"pod", "prepare">): void {
+  async prepare({ project, mission, commit }: CallInput<"pod", "prepare">): Promise<void> {
     const { maxPods, branchPrefix } = this.checkouts.projectOf(project);
     const sortie = sortieKey(mission, project);
     const own = (): Spare[] => [...this.spares].filter((spare) => spare.sortie === sortie);
     for (const spare of own()) if (spare.slot.commit !== commit) this.giveBack(spare);
     while (own().length < Math.min(maxPods, PER_SORTIE)) this.add(this.slots.create(project, commit, branchPrefix), sortie);
     for (const spare of [...this.spares].slice(0, -PER_HOST)) this.giveBack(spare);
+    // The hint may have been overtaken by the end of its round.
+    const state = await this.runtime.bus.views.get(VIEWS.sortie, sortie);
+    if (state && !wantsPods(state)) own().forEach((spare) => this.giveBack(spare));
   }
 
   /** A spare of this sortie and commit, made or in the making. */

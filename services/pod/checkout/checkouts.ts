@@ -169,10 +169,7 @@ export class Checkouts {
 
     // From here on, the checkout is in the hands of code that agents wrote.
     const gaps: string[] = [];
-    const steps = [
-      ...(existsSync(join(directory, ".gitmodules")) ? [SUBMODULES] : []),
-      ...(existsSync(join(gitDir, "lfs", "objects")) ? [LFS] : []),
-    ];
+    const steps = [...(existsSync(join(directory, ".gitmodules")) ? [SUBMODULES] : []), ...(site.usesLfs ? [LFS] : [])];
     for (const step of steps) {
       // Submodule commands write git's config, which only the sandbox makes private.
       const config = this.runtime.config().sandbox ? directory : gitDir;

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Workplace } from "../../../shared/agent/conversation.ts";
@@ -27,6 +28,10 @@ export class Site {
     this.git = git.at(runtime.home.checkout(slot.project));
     this.gitDir = gitDirOf(this.git);
     this.key = `pod-${slot.id}`;
+  }
+
+  get usesLfs(): boolean {
+    return existsSync(join(this.gitDir, "lfs", "objects"));
   }
 
   get workplace(): Workplace {

@@ -100,6 +100,8 @@ export async function uncommittedPaths({ git, slot }: Site, { head, tree, staged
 }
 
 export async function leftoversOf(site: Site): Promise<Furnishing["leftovers"]> {
+  // On its first run LFS puts hooks in the folder that `setup` chose, which may be in the checkout. They are not the Pod's doing.
+  if (site.usesLfs) await site.run("true | git lfs clean");
   const { head, tree } = await survey(site);
   return tree === (await treeOf(site.git, head)) ? null : { commit: head, tree };
 }

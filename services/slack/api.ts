@@ -1,7 +1,20 @@
-import { LogLevel, type Logger as SlackLogger, WebAPIPlatformError, WebAPIRateLimitedError, WebClient } from "@slack/web-api";
+import {
+  LogLevel,
+  type Logger as SlackLogger,
+  WebAPIPlatformError,
+  WebAPIRateLimitedError,
+  WebAPIRequestError,
+  WebClient,
+} from "@slack/web-api";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Runtime } from "../../shared/runtime/service.ts";
+
+export interface Credentials {
+  botToken: string;
+  appToken?: string;
+  signingSecret?: string;
+}
 
 export const CALL_TIMEOUT_MS = 8000;
 
@@ -9,6 +22,7 @@ export const CALL_TIMEOUT_MS = 8000;
 const FAULTS = ["internal_error", "fatal_error", "service_unavailable", "request_timeout"];
 /** These end when the token is mended, so the work is kept. */
 const TOKEN_ERRORS = ["invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "ratelimited"];
+const NO_CONNECTION = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN"];
 
 /** Slack's error code, when it said no and would say so again. */
 export function refusalOf(error: unknown): string | undefined {
@@ -20,7 +34,11 @@ export function refusalOf(error: unknown): string | undefined {
 export const retryAfterMs = (error: unknown): number | undefined =>
   error instanceof WebAPIRateLimitedError ? Math.ceil(error.retryAfter * 1000) : undefined;
 
+const neverConnected = (error: unknown): boolean =>
+  error instanceof WebAPIRequestError && NO_CONNECTION.includes((error.original.cause as { code?: string } | undefined)?.code ?? "");
+
 export const mayHaveHappened = (error: unknown): boolean =>
+  !neverConnected(error) &&
   retryAfterMs(error) === undefined &&
   refusalOf(error) === undefined &&
   !(error instanceof WebAPIPlatformError && TOKEN_ERRORS.includes(error.data.error));

@@ -1,12 +1,13 @@
-import { WebAPIPlatformError, type WebClient } from "@slack/web-api";
+import { WebAPIPlatformError } from "@slack/web-api";
 import type { CallOutput } from "../../shared/protocol/calls.ts";
 import { causeOf } from "../../shared/protocol/refusal.ts";
-import type { Desk } from "./desk.ts";
+import type { Runtime } from "../../shared/runtime/service.ts";
+import { type Credentials, slackClient } from "./api.ts";
 import { councilsOf } from "./follow/deciders.ts";
 
 type Finding = CallOutput<"slack", "doctor">["findings"][number];
 
-export const SCOPES = [
+const SCOPES = [
   "app_mentions:read",
   "channels:history",
   "channels:manage",
@@ -35,8 +36,10 @@ async function examine(name: string, fix: string, check: () => Promise<string> |
   }
 }
 
-/** `socket` is a client with the app-level token, in Socket Mode. */
-export async function diagnose({ client, config }: Desk, socket?: WebClient): Promise<Finding[]> {
+export async function diagnose(runtime: Pick<Runtime, "config" | "log" | "secrets">, credentials: Credentials): Promise<Finding[]> {
+  const { config } = runtime;
+  const { botToken, appToken, signingSecret } = credentials;
+  const client = slackClient(runtime, botToken);
   let granted: string[] = [];
   let bot = "operator";
   const token = await examine(
@@ -54,8 +57,9 @@ export async function diagnose({ client, config }: Desk, socket?: WebClient): Pr
     "Slack events",
     "Set SLACK_APP_TOKEN to an xapp- token with connections:write, from Basic Information, and restart Fleet.",
     async () => {
-      await socket?.apps.connections.open();
-      return socket ? "Socket Mode" : `HTTP, at /slack/events on port ${config().slack.port}`;
+      if (!appToken && !signingSecret) throw new Error("Neither SLACK_APP_TOKEN nor SLACK_SIGNING_SECRET is set");
+      if (appToken) await slackClient(runtime, appToken).apps.connections.open();
+      return appToken ? "Socket Mode" : `HTTP, at /slack/events on port ${config().slack.port}`;
     },
   );
   if (!token.ok) return [token, await events];

@@ -1,5 +1,9 @@
-import { runService } from "../../shared/runtime/service.ts";
-import { slackClient } from "./api.ts";
+import { pino } from "pino";
+import { readConfig } from "../../shared/runtime/config-file.ts";
+import { Home } from "../../shared/runtime/home.ts";
+import { Secrets } from "../../shared/runtime/secrets.ts";
+import { runService, type Runtime } from "../../shared/runtime/service.ts";
+import { type Credentials, slackClient } from "./api.ts";
 import type { Desk } from "./desk.ts";
 import { diagnose } from "./doctor.ts";
 import { followFleet } from "./follow/follow.ts";
@@ -10,11 +14,15 @@ import { send } from "./outbound/send.ts";
 import { Memory } from "./records.ts";
 import { Workspace } from "./workspace.ts";
 
-await runService("slack", process.env, async (runtime) => {
+const credentials: Credentials = {
+  botToken: process.env.SLACK_BOT_TOKEN?.trim() ?? "",
+  appToken: process.env.SLACK_APP_TOKEN?.trim(),
+  signingSecret: process.env.SLACK_SIGNING_SECRET?.trim(),
+};
+
+async function start(runtime: Runtime): Promise<void> {
   const { bus, config, log } = runtime;
-  const [botToken, appToken, signingSecret] = ["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET"].map((name) =>
-    process.env[name]?.trim(),
-  );
+  const { botToken } = credentials;
   if (!botToken) throw new Error("SLACK_BOT_TOKEN is not set. See docs/slack.md.");
 
   const client = slackClient(runtime, botToken);
@@ -23,7 +31,7 @@ await runService("slack", process.env, async (runtime) => {
   const desk: Desk = { bus, config, log, client, botToken, workspace: new Workspace(client), memory, outbox };
 
   await bus.calls.serve("slack", runtime.instance, {
-    doctor: async () => ({ findings: await diagnose(desk, appToken ? slackClient(runtime, appToken) : undefined) }),
+    doctor: async () => ({ findings: await diagnose(runtime, credentials) }),
     rebuild: async ({ view, key }) => {
       await Promise.all([memory.rebuild(view, key), outbox.rebuild(view, key)]);
       return {};
@@ -33,5 +41,13 @@ await runService("slack", process.env, async (runtime) => {
   runtime.onShutdown(() => outbox.stop());
   await followFleet(desk);
   await handleInput(desk);
-  runtime.onShutdown(await connect(desk, { appToken, signingSecret }));
-});
+  runtime.onShutdown(await connect(desk, credentials));
+}
+
+/** `fleet doctor` runs this, so that it can check Slack while the fleet is down. */
+async function printFindings(): Promise<void> {
+  const config = readConfig(Home.from(process.env).configFile);
+  console.log(JSON.stringify(await diagnose({ config: () => config, log: pino({ enabled: false }), secrets: new Secrets() }, credentials)));
+}
+
+await (process.argv.includes("--doctor") ? printFindings() : runService("slack", process.env, start));

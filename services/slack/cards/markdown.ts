@@ -18,6 +18,7 @@ interface Line {
 }
 
 const STYLES = { strong: "bold", emphasis: "italic", delete: "strike" } as const;
+const HTML_IS_TEXT = { disable: { null: ["htmlFlow", "htmlText"] } };
 const DEEPEST_INDENT = 6;
 /** Sizes count characters of JSON, of which Slack takes about 13,000 in a message. */
 const LINE_SIZE = 2400;
@@ -145,7 +146,7 @@ function parse(markdown: string): Line[] {
   const text = markdown.replace(/\r\n?/g, "\n");
   let parsed: Line[];
   try {
-    parsed = lines(fromMarkdown(text, { extensions: [gfm()], mdastExtensions: [gfmFromMarkdown()] }));
+    parsed = lines(fromMarkdown(text, { extensions: [gfm(), HTML_IS_TEXT], mdastExtensions: [gfmFromMarkdown()] }));
   } catch (error) {
     // Nesting deep enough to overflow the stack must not keep a card from being shown.
     if (!(error instanceof RangeError)) throw error;

@@ -1,17 +1,12 @@
 import { HTTPReceiver, SocketModeReceiver } from "@slack/bolt";
 import { causeOf } from "../../../shared/protocol/refusal.ts";
-import { CALL_TIMEOUT_MS, slackLogger } from "../api.ts";
+import { CALL_TIMEOUT_MS, type Credentials, slackLogger } from "../api.ts";
 import type { Desk } from "../desk.ts";
 import { createApp } from "./app.ts";
 import { prepareCatchUp } from "./catch-up.ts";
 
 /** Over HTTP nothing says that Slack could not reach us, so missed mentions are looked for now and then. */
 const HTTP_CATCH_UP_MS = 15 * 60_000;
-
-export interface Credentials {
-  appToken?: string;
-  signingSecret?: string;
-}
 
 /** Starts taking events, without waiting for Slack. Gives the function that stops it. */
 export async function connect(desk: Desk, { appToken, signingSecret }: Credentials): Promise<() => unknown> {

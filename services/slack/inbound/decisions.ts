@@ -74,5 +74,11 @@ export async function openForm(desk: Desk, click: Click, id: string, verdict: Ve
 export async function handleDecision(desk: Desk, { id, request, verdict, text, user, name, place, view }: Decision): Promise<void> {
   const result = await desk.bus.calls.call("council", "decide", { id: request, person: slackPerson(user, name), verdict, text });
   if (isRefusal(result)) await whisper(desk, user, place, id, text ? `${result.message}\n\nYou wrote:\n\n${fenced(text)}` : result.message);
-  if (view) await openReader(desk, { trigger: id, user, place, view }, { reading: { request }, page: Infinity });
+  const document = view && (await documentOf(desk, { request }));
+  if (!document) return;
+  const lastPage = { ...reader(document, { reading: { request }, page: Infinity }), private_metadata: JSON.stringify({ place }) };
+  // The person may have closed the modal by now, and the card shows the decision anyway.
+  await desk.client.views
+    .update({ view_id: view, view: lastPage })
+    .catch((err: unknown) => desk.log.debug({ err }, "could not update a modal"));
 }

@@ -6,11 +6,13 @@ export const configSchema = (): object =>
   z.toJSONSchema(Config, {
     io: "input",
     target: "draft-7",
-    // A section that is left out is filled in, which zod cannot tell from its schema.
+    // zod cannot see the default of a key that it reads leniently, or that a whole section may be left out.
     override: ({ zodSchema, jsonSchema }) => {
       if (!(zodSchema instanceof z.ZodObject)) return;
-      const shape: Record<string, z.ZodType> = zodSchema.shape;
-      jsonSchema.required = jsonSchema.required?.filter((key) => !shape[key]!.safeParse(undefined).success);
-      if (!jsonSchema.required?.length) delete jsonSchema.required;
+      const absent = Object.entries<z.ZodType>(zodSchema.shape).map(([key, schema]) => ({ key, ...schema.safeParse(undefined) }));
+      for (const { key, data } of absent) {
+        if (typeof data !== "object") Object.assign(jsonSchema.properties![key]!, { default: data });
+      }
+      jsonSchema.required = absent.filter(({ success }) => !success).map(({ key }) => key);
     },
   });

@@ -1,6 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { Ledgers } from "../../../shared/bus/ledger.ts";
-import { unknownMission } from "../../../shared/bus/missions.ts";
 import type { CallInput } from "../../../shared/protocol/calls.ts";
 import { isRefusal, type Refusal } from "../../../shared/protocol/refusal.ts";
 import type { Arbitration, NewRequest, Request } from "../../../shared/protocol/request.ts";
@@ -31,10 +30,8 @@ export class Arbitrations {
     await this.runtime.bus.views.consume("council-deadlines", VIEWS.arbitration, ({ id }) => this.attend(id));
   }
 
-  async open(command: CallInput<"council", "openArbitration">): Promise<Arbitration | Refusal> {
-    const mission = await this.runtime.bus.views.get(VIEWS.mission, command.mission);
-    if (!mission) return unknownMission(command.mission);
-    return this.run(command.id, (state, terms) => open(state, command, mission.projects, terms));
+  open(command: CallInput<"council", "openArbitration">): Promise<Arbitration | Refusal> {
+    return this.run(command.id, (state, terms) => open(state, command, this.runtime.config(), terms));
   }
 
   statePosition(command: CallInput<"council", "statePosition">): Promise<Arbitration | Refusal> {

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { Config } from "../../../shared/protocol/config.ts";
 import { ledger, said } from "../../../test/harness/memory-ledger.ts";
 import { drop, expire, open, rule, statePosition } from "./decide.ts";
 import { evolve } from "./evolve.ts";
@@ -8,12 +9,13 @@ import { rulingRequest } from "./notices.ts";
 const terms = { now: 0, minutes: 1, request: "r1" };
 const opening = { id: "a1", mission: "m1", project: "api", question: "Which date format?", position: "ISO", anchor: 7 };
 const PRESENT = ["api", "web", "cli"];
+const config = Config.parse({ projects: Object.fromEntries(PRESENT.map((name) => [name, { source: name }])) });
 const lead = { id: "U0LEAD", name: "lead", surface: "slack" };
 const woken = (events) => said(events).flatMap(({ channel, to }) => (channel === "mission" ? [to] : []));
 
 function opened(...others) {
   const arbitration = ledger(evolve);
-  const events = arbitration.run(open, { ...opening, with: others }, PRESENT, terms);
+  const events = arbitration.run(open, { ...opening, with: others }, config, terms);
   const says = (project, stance, text = `${project} ${stance}s`, now = 0) =>
     arbitration.run(statePosition, { id: "a1", position: { project, stance, text } }, { ...terms, now });
   return Object.assign(arbitration, { events, says });
@@ -26,9 +28,9 @@ it("wakes the other parties with the question and the opener's position, quoted"
   expect(said(events)).toContainEqual(expect.objectContaining({ channel: "arbitration", by: "captain.api", text: "Holds: ISO" }));
 });
 
-it("needs another project that is in the mission", () => {
+it("needs another project", () => {
   expect(opened("api").events.refused).toBe("no-other-party");
-  expect(opened("docs").events.refused).toBe("not-in-mission");
+  expect(opened("docs").events.refused).toBe("unknown-project");
   expect(opened("web").says("cli", "hold").refused).toBe("not-a-party");
 });
 
@@ -75,7 +77,7 @@ it("posts the first ruling to the mission, as the person and to nobody in partic
 it("keeps a decision within one message when every text is as long as it may be", () => {
   const long = "語".repeat(100_000);
   const arbitration = ledger(evolve);
-  const events = arbitration.run(open, { ...opening, with: ["web", "cli"], question: long, position: long }, PRESENT, terms);
+  const events = arbitration.run(open, { ...opening, with: ["web", "cli"], question: long, position: long }, config, terms);
   expect(Buffer.byteLength(JSON.stringify(events))).toBeLessThan(2 ** 20);
 });
 

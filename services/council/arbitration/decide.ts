@@ -1,4 +1,5 @@
 import type { CallInput } from "../../../shared/protocol/calls.ts";
+import { type Config, unknownProject } from "../../../shared/protocol/config.ts";
 import { addressOf, arbitrationChannel, missionChannel, type Said, say } from "../../../shared/protocol/entry.ts";
 import { FLEET, type Person } from "../../../shared/protocol/names.ts";
 import { excerpt, quote } from "../../../shared/protocol/quoting.ts";
@@ -42,19 +43,18 @@ const stood = (dispute: Dispute, { request }: Terms): ArbitrationEvent[] => [
   record(dispute, `The disagreement stands and goes to the Council. ${whyItStands(dispute)}`),
 ];
 
-/** `present` are the projects of the mission. */
 export function open(
   state: Arbitration | null,
   command: CallInput<"council", "openArbitration">,
-  present: string[],
+  config: Config,
   terms: Terms,
 ): ArbitrationEvent[] | Refusal {
   if (state) return [];
   const { id, mission, project, anchor } = command;
   const parties = [...new Set([project, ...command.with])];
   if (parties.length < 2) return refuse("no-other-party", "An arbitration needs another project. Name it in `with`.");
-  const absent = parties.find((party) => !present.includes(party));
-  if (absent) return refuse("not-in-mission", `${absent} has no sortie in this mission. Call \`invite_project\` first.`);
+  const unknown = parties.find((party) => !Object.hasOwn(config.projects, party));
+  if (unknown) return unknownProject(config, unknown);
 
   const position: Position = { project, stance: "hold", text: command.position };
   const question = excerpt(command.question, KEPT);

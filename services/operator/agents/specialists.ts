@@ -6,13 +6,15 @@ import { addressOf, type Entry, type Post } from "../../../shared/protocol/entry
 import { LIMITS } from "../../../shared/protocol/limits.ts";
 import { type Author, FLEET } from "../../../shared/protocol/names.ts";
 import { excerpt } from "../../../shared/protocol/quoting.ts";
-import { refuse } from "../../../shared/protocol/refusal.ts";
+import { isRefusal, refuse, type Refusal } from "../../../shared/protocol/refusal.ts";
 import { transcriptOf, type TurnOutcome } from "../../../shared/protocol/turn.ts";
 import { instructionsFor } from "../../../shared/runtime/instructions.ts";
 import type { Runtime } from "../../../shared/runtime/service.ts";
 import type { Missions } from "../missions.ts";
 import { consultationPrompt, type Reading } from "../rules/prompts.ts";
 import type { Job, Turns } from "./turns.ts";
+
+const CLONE_MS = 120_000;
 
 const answerId = ({ seq }: Entry): string => `answer-${seq}`;
 
@@ -31,26 +33,31 @@ export class Specialists {
       const answer = { id: answerId(question), kind: "answer", to, replyTo: question.seq, project: question.project } as const;
       await this.runtime.bus.channels.post(question.channel, by, { ...answer, ...post });
     };
+    const fail = (problem: string): Promise<void> =>
+      reply(FLEET, { text: `The specialist ${name} could not answer. ${problem} Ask it again, or go on without it.` });
     const prepare = async (): Promise<Job | undefined> => {
       const entries = await this.runtime.bus.channels.list(question.channel);
       if (entries.some(({ id, author: { role } }) => id === answerId(question) && role !== "guest")) return undefined;
-      if (Object.hasOwn(this.runtime.config().specialists, name)) return this.job(author, question, entries);
-      await reply(FLEET, { text: `There is no specialist "${name}" in fleet.yaml any more. Go on without it.` });
+      const job = await this.job(author, question, entries);
+      if (!isRefusal(job)) return job;
+      await fail(job.message);
     };
     const conclude = (outcome: TurnOutcome | undefined): Promise<void> => {
       if (!outcome)
         return reply(FLEET, { kind: "progress", to: undefined, text: `The specialist ${name} was stopped before it answered.` });
       const problem = outcome.failure?.message ?? (outcome.text.trim() ? undefined : "It ended its turn without a word.");
-      if (problem === undefined) return reply(author, { text: excerpt(outcome.text, LIMITS.message) });
-      return reply(FLEET, { text: `The specialist ${name} could not answer. ${problem} Ask it again, or go on without it.` });
+      return problem === undefined ? reply(author, { text: excerpt(outcome.text, LIMITS.message) }) : fail(problem);
     };
     await this.turns.run(question.channel.id, addressOf(author), prepare, conclude);
   }
 
-  private async job(author: Author, question: Entry, entries: Entry[]): Promise<Job> {
+  private async job(author: Author, question: Entry, entries: Entry[]): Promise<Job | Refusal> {
     const mission = question.channel.id;
-    const { instructions, agent } = this.runtime.config().specialists[author.name]!;
+    const specialist = this.runtime.config().specialists[author.name];
+    if (!specialist) return refuse("unknown-addressee", "It is no longer in fleet.yaml.");
+    const { instructions, agent } = specialist;
     const reading = await this.reading(question);
+    if (isRefusal(reading)) return reading;
     const earlier = entries.filter(({ seq }) => seq < question.seq);
     const own = `## You are the ${author.name} specialist\n\n${instructions}`;
     return {
@@ -70,15 +77,16 @@ export class Specialists {
   }
 
   /** The asker's project, or else the one in which the mission last moved. */
-  private async reading({ channel, author, project: named }: Entry): Promise<Reading> {
-    const { bus, home } = this.runtime;
+  private async reading({ channel, author, project: named }: Entry): Promise<Reading | Refusal> {
+    const { bus } = this.runtime;
     const mission = await this.missions.get(channel.id);
     const sorties = mission ? (await readSorties(bus, mission)).sort((a, b) => b.changedAt - a.changedAt) : [];
     const project = named ?? (author.role === "captain" ? author.name : (sorties[0]?.project ?? mission?.projects[0]));
     if (project === undefined) return undefined;
     const sortie = sorties.find((each) => each.project === project);
     if (sortie && !sortie.vacating && existsSync(join(sortie.worktree, ".git"))) return { project, sortie };
-    return existsSync(join(home.checkout(project), ".git")) ? { project } : undefined;
+    const fetched = await bus.calls.call("captain", "checkout", { project }, { timeoutMs: CLONE_MS });
+    return isRefusal(fetched) ? fetched : { project };
   }
 
   private workplace({ project, sortie }: NonNullable<Reading>): Workplace {

@@ -1,8 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Malformed } from "../../../shared/bus/channels.ts";
-import { FloodGate } from "../../../shared/bus/flood.ts";
 import { addressOf, type Entry } from "../../../shared/protocol/entry.ts";
-import { LIMITS } from "../../../shared/protocol/limits.ts";
 import { FLEET } from "../../../shared/protocol/names.ts";
 import { excerpt } from "../../../shared/protocol/quoting.ts";
 import { isRefusal } from "../../../shared/protocol/refusal.ts";
@@ -15,7 +13,6 @@ const REPORTS_PER_MINUTE = 10;
 
 /** Checks what outside agents publish, which nobody could refuse before it was stored. */
 export class Door {
-  private readonly gate = new FloodGate();
   /** What each author has been told in the last minute. */
   private readonly reported = new LRUCache<string, Set<string>>({ max: 10_000, ttl: MINUTE });
   /** Guests known to be members, so that their chatter needs no look-up. */
@@ -30,7 +27,6 @@ export class Door {
   async admit(entry: Entry): Promise<string | undefined> {
     const { channel, author } = entry;
     const setAside = async (problem: string): Promise<undefined> => void (await this.setAside({ ...entry, problem }));
-    if (!this.gate.admits(author.name, entry)) return setAside(`it is past the limit of ${LIMITS.guestPostsPerSecond} posts a second`);
     const key = `${author.name} ${channel.kind} ${channel.id} ${entry.mission}`;
     if (entry.to === undefined && this.admitted.has(key)) return undefined;
 

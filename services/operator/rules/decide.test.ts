@@ -19,7 +19,7 @@ it("lists the project, and intends the context, the person's entry and the summo
   const mission = fresh();
   const issue = { repository: "acme/api", number: 1, url: "u", title: "Slow", body: "Approved.\nGo ahead" };
   mission.asks("U0DEV", ["api"], { issue, context: "earlier" });
-  expect(mission.state).toMatchObject({ title: "Slow", projects: ["api"], members: [{ role: "member", name: "U0DEV" }] });
+  expect(mission.state).toMatchObject({ title: "Slow", projects: ["api"], members: [{ name: "U0DEV" }, { name: "api" }] });
   expect(mission.errand()).toMatchObject({
     entries: [
       { post: { kind: "context", text: expect.stringContaining("> Approved.\n> Go ahead") } },
@@ -35,7 +35,7 @@ it("lets a person speak as Council only to projects whose Council they are", () 
   const mission = fresh();
   const roleTo = (projects) => (mission.asks("U0LEAD", projects), mission.errand().entries[0].author.role);
   expect([roleTo(["api"]), roleTo([]), roleTo(["web"]), roleTo([])]).toEqual(["council", "council", "member", "member"]);
-  expect(mission.state.members).toHaveLength(1);
+  expect(mission.state.members.map(({ name }) => name)).toEqual(["U0LEAD", "api", "web"]);
 });
 
 it("waives a plan only for one project, and only for its Council", () => {

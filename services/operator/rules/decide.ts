@@ -48,7 +48,8 @@ export function refuseStranger(config: Config, person: Person, mission: Mission,
 
 export function join(state: MissionState | null, member: Member): MissionEvent[] {
   const events: MissionEvent[] = state?.members.some((each) => sameMember(each, member)) ? [] : [{ type: "joined", member }];
-  return member.role === "captain" ? [...list(state, [member.name]), ...events] : events;
+  const unlisted = member.role === "captain" && !state?.projects.includes(member.name);
+  return unlisted ? [{ type: "projectListed", project: member.name }, ...events] : events;
 }
 
 export const leave = (state: MissionState, member: Author): MissionEvent[] =>
@@ -62,8 +63,8 @@ export const open = (state: MissionState | null, id: string, title: string, aske
         { type: "joined", member: askedBy },
       ];
 
-const list = (state: MissionState | null, projects: string[]): MissionEvent[] =>
-  projects.filter((project) => !state?.projects.includes(project)).map((project) => ({ type: "projectListed", project }));
+const enlist = (state: MissionState | null, projects: string[]): MissionEvent[] =>
+  projects.flatMap((name) => join(state, { role: "captain", name }));
 
 function refuseWaiver(config: Config, person: Person, projects: string[]): Refusal | undefined {
   if (projects.length !== 1) return refuse("project-needed", 'Skipping the plan is for one project. Name it, as in "in api: …".');
@@ -120,7 +121,7 @@ export function ask(state: MissionState | null, request: Ask, config: Config): M
     : open(state, request.mission, request.title ?? issue?.title ?? text, asker, link);
   const tied = state?.threads.some((each) => each.channel === thread?.channel && each.thread === thread.thread);
   if (thread && !tied) events.push({ type: "threadTied", thread });
-  if (forCaptains) events.push(...list(state, projects));
+  if (forCaptains) events.push(...enlist(state, projects));
   if (forCaptains && hearers.length === 0)
     events.push({ type: "routingChanged", unrouted: { id, text: summary, asker, waitsOn: "operator" } });
   return [...events, { type: "asked", errand }];
@@ -149,7 +150,7 @@ export function choose(state: MissionState | null, id: string, choice: Choice): 
     entries: [{ author: OPERATOR, post: { ...answer, id: `${id}-routed`, text } }],
     summons: { projects: [project], text: unrouted.text, label: unrouted.asker.label ?? unrouted.asker.name },
   };
-  return [...list(state, [project]), { type: "asked", errand }];
+  return [...enlist(state, [project]), { type: "asked", errand }];
 }
 
 export const stopRouting = (state: MissionState | null): MissionEvent[] =>

@@ -7,7 +7,7 @@ const FRESH_MS = 60_000;
 
 export interface Identity {
   user: string;
-  bot: string;
+  bot?: string;
   team: string;
   enterprise?: string;
   url: string;
@@ -40,6 +40,8 @@ export interface SlackMessage {
 }
 
 export const isDirect = (channel: string): boolean => channel.startsWith("D");
+export const isOwn = ({ user, bot_id }: SlackMessage, self: Identity): boolean =>
+  user === self.user || (bot_id !== undefined && bot_id === self.bot);
 
 /** Who and what is in the Slack workspace. */
 export class Workspace {
@@ -52,7 +54,7 @@ export class Workspace {
   async self(): Promise<Identity> {
     if (this.identity) return this.identity;
     const { user_id, bot_id, team_id, enterprise_id, url } = await this.client.auth.test();
-    return (this.identity = { user: user_id!, bot: bot_id!, team: team_id!, enterprise: enterprise_id, url: url! });
+    return (this.identity = { user: user_id!, bot: bot_id, team: team_id!, enterprise: enterprise_id, url: url! });
   }
 
   async user(id: string): Promise<User> {
@@ -114,7 +116,7 @@ export class Workspace {
 
   /** What Fleet wrote in the metadata of one of its own messages. */
   async tagOf(message: SlackMessage): Promise<{ key?: string; mission?: string }> {
-    return (message.bot_id === (await this.self()).bot && message.metadata?.event_payload) || {};
+    return (isOwn(message, await this.self()) && message.metadata?.event_payload) || {};
   }
 
   async linkTo({ channel, thread }: SlackThread): Promise<string> {

@@ -5,6 +5,7 @@ import { CALL_TIMEOUT_MS, ifRefused } from "../api.ts";
 import { replyPages } from "../cards/post.ts";
 import type { Desk } from "../desk.ts";
 import { reply, whisper } from "../outbound/replies.ts";
+import { isOwn } from "../workspace.ts";
 import { admit } from "./admission.ts";
 import { gather, readable } from "./context.ts";
 import type { Command, Mention } from "./input.ts";
@@ -35,10 +36,10 @@ async function pass(desk: Desk, mention: Mention, person: Person, known: string 
   }
 
   const messages = isReply && !known ? await workspace.messages(thread).catch(ifRefused(null)) : [];
-  const { bot } = await workspace.self();
+  const self = await workspace.self();
   // A reply under one of Fleet's own cards belongs to that card's mission.
   const mission = known ?? (messages?.[0] && (await workspace.tagOf(messages[0])).mission);
-  const earlier = (messages ?? []).filter((each) => Number(each.ts) < Number(ts) && each.bot_id !== bot);
+  const earlier = (messages ?? []).filter((each) => Number(each.ts) < Number(ts) && !isOwn(each, self));
   const { context, attachments, omissions } = await gather(desk, earlier, files);
   const defaultProject = Object.entries(config().projects).find(([, project]) => project.channel === channel)?.[0];
   const asked = await bus.calls.call("operator", "ask", {

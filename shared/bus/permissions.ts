@@ -9,7 +9,7 @@ interface Permissions {
 }
 
 const KINDS = Channel.shape.kind.options;
-const CHANNELS = KINDS.map((kind) => subjects.channel({ kind, id: "*" }));
+const CHANNELS = KINDS.map((kind) => `fleet.${kind}.>`);
 
 /** Publishing as these authors (`role.name`) on every channel of these kinds. */
 const speaking = (kinds: readonly Channel["kind"][], ...authors: string[]): string[] =>

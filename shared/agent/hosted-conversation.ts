@@ -143,6 +143,8 @@ export class HostedConversation implements Conversation {
         workplace,
         argv: profile.argv,
         files: profile.files,
+        named: profile.named,
+        unread: profile.unread,
         env: { ...profile.env, ...(builtIn?.tokenByVariable && { [TOKEN_VARIABLE]: this.token }) },
         programs: [...profile.programs, process.execPath],
       });
@@ -161,18 +163,27 @@ export class HostedConversation implements Conversation {
       throw error;
     }
 
-    const { session, memory } = running;
-    turn.watch(profile.name);
-    const resumed = await turn.until(
-      session.open({
-        directory: workplace.directory,
-        tools: (http) => tools.declaration(builtIn?.tokenByVariable ? `\${${TOKEN_VARIABLE}}` : this.token, http),
-        previous: memory.now.agent === profile.name ? memory.now.session : undefined,
-      }),
-    );
-    if (!resumed) memory.update({ agent: profile.name, session: session.id, briefed: false, usd: 0 });
-    if (builtIn?.mode) await turn.until(session.setMode(builtIn.mode));
+    await this.openSession(turn, running);
     return running;
+  }
+
+  private async openSession(turn: Turn, { session, memory }: Running): Promise<void> {
+    const { name, builtIn } = session.profile;
+    const token = builtIn?.tokenByVariable ? `\${${TOKEN_VARIABLE}}` : this.token;
+    turn.watch(name);
+    const opening = session.open({
+      directory: this.spec.workplace.directory,
+      tools: (http) => this.around.tools.declaration(token, http),
+      previous: memory.now.agent === name ? memory.now.session : undefined,
+    });
+    try {
+      if (!(await turn.until(opening))) memory.update({ agent: name, session: session.id, briefed: false, usd: 0 });
+    } catch (error) {
+      // A session that crashes or hangs its agent as it loads would do so at every restart.
+      if (session.resuming && error instanceof AgentFailure) memory.update({ session: undefined });
+      throw error;
+    }
+    if (builtIn?.mode) await turn.until(session.setMode(builtIn.mode));
   }
 
   private hear(running: Running, update: SessionUpdate): void {

@@ -26,6 +26,8 @@ export interface Opening {
 /** One agent process and its ACP session. */
 export class Session {
   id = "";
+  /** Whether `open` got as far as asking for the previous session. */
+  resuming = false;
   private capabilities: acp.AgentCapabilities = {};
   private readonly connection: acp.ClientConnection;
 
@@ -67,6 +69,7 @@ export class Session {
     const settings = { cwd: directory, mcpServers: [tools(mcpCapabilities?.http === true)], _meta: this.profile.sessionMeta };
     const method = sessionCapabilities?.resume ? "session/resume" : loadSession ? "session/load" : undefined;
     if (previous !== undefined && method) {
+      this.resuming = true;
       try {
         await this.answer(agent.request(method, { ...settings, sessionId: previous }));
         this.id = previous;

@@ -32,6 +32,8 @@ export interface BuiltIn {
   sessionMeta?(circumstances: Circumstances): Record<string, unknown>;
   /** It puts its MCP settings on a command line, but expands variables in them. */
   tokenByVariable?: boolean;
+  /** Settings in a checkout that it cannot be told to ignore. They can start commands, so it sees only those of its own. */
+  checkoutSettings?: string[];
   /** The session mode to choose. */
   mode?: string;
   /** Its usage for a turn covers only the last request to the model, but it sends one usage update for each. */
@@ -69,6 +71,7 @@ export const BUILT_IN: Record<(typeof BUILT_IN_AGENTS)[number], BuiltIn> = {
     login: ".codex/auth.json",
     moved: ["CODEX_HOME", "auth.json"],
     countsLastRequest: true,
+    checkoutSettings: [".codex"],
     howToLogIn: "Run `codex login`, or set OPENAI_API_KEY and restart Fleet.",
     env: ({ sandbox, env }) => ({
       // Its own sandbox cannot start inside Fleet's.
@@ -84,6 +87,7 @@ export const BUILT_IN: Record<(typeof BUILT_IN_AGENTS)[number], BuiltIn> = {
     variables: /^(GEMINI_(API_KEY|MODEL)|GOOGLE_(API_KEY|GEMINI_BASE_URL|GENAI_USE_\w+|CLOUD_(PROJECT|LOCATION)))$/,
     keys: /^(GEMINI_API_KEY|GOOGLE_GENAI_USE_VERTEXAI)$/,
     login: ".gemini/oauth_creds.json",
+    checkoutSettings: [".gemini"],
     howToLogIn: "Run `gemini` and log in, or set GEMINI_API_KEY and restart Fleet.",
     // Without the first two, its MCP tools silently vanish.
     env: () => ({ GEMINI_CLI_TRUST_WORKSPACE: "true", GEMINI_CLI_NO_RELAUNCH: "true", NO_BROWSER: "true" }),

@@ -1,5 +1,5 @@
-import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
+import { existsSync, statSync } from "node:fs";
+import { mkdir, mkdtemp, readdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Home } from "../../runtime/home.ts";
 import { allowedVariables, pick } from "../sandbox/environment.ts";
@@ -27,6 +27,7 @@ export function install(home: Home, agent: BuiltIn, env: NodeJS.ProcessEnv): Pro
 
 async function installInto(folder: string, agent: BuiltIn, env: NodeJS.ProcessEnv): Promise<void> {
   await mkdir(dirname(folder), { recursive: true });
+  await removeAbandonedDrafts(dirname(folder));
   const draft = await mkdtemp(`${folder}.draft-`);
   const name = `${agent.package}@${agent.version}`;
   try {
@@ -53,5 +54,13 @@ async function installInto(folder: string, agent: BuiltIn, env: NodeJS.ProcessEn
     });
   } finally {
     await rm(draft, { recursive: true, force: true });
+  }
+}
+
+/** A kill leaves its draft behind, with hundreds of megabytes in it. */
+async function removeAbandonedDrafts(parent: string): Promise<void> {
+  for (const name of await readdir(parent)) {
+    const changed = statSync(join(parent, name), { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
+    if (name.includes(".draft-") && changed < Date.now() - 2 * INSTALL_MS) await rm(join(parent, name), { recursive: true, force: true });
   }
 }

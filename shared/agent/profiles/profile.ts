@@ -9,13 +9,18 @@ import { BUILT_IN, type BuiltIn } from "./built-in.ts";
 import { programOf } from "./install.ts";
 import type { LoginFile } from "./login.ts";
 
+const SCRIPT = /\.([cm]?[jt]s|py|sh|rb|jar)$/;
+
 /** How to start one agent on this machine. */
 export interface Profile {
   name: string;
   argv: string[];
   env: Variables;
-  /** The files that its command line names. */
+  /** The program and scripts on its command line. */
   programs: string[];
+  /** Other paths in its arguments and variables. */
+  named?: string[];
+  unread?: string[];
   howToLogIn: string;
   login?: LoginFile;
   files?: Record<string, string>;
@@ -54,6 +59,8 @@ export function profileOf(name: string, machine: Machine, ownsCheckout = false):
     argv: [...start, ...builtIn.args, ...(own?.args ?? [])],
     env: { ...builtIn.env(circumstances), ...given },
     programs: start,
+    named: Object.values(given).filter((value) => isAbsolute(value)),
+    unread: ownsCheckout ? [] : builtIn.checkoutSettings,
     howToLogIn: builtIn.howToLogIn,
     login: { source, path: builtIn.login },
     files: builtIn.files?.(circumstances),
@@ -74,14 +81,14 @@ function ownProfile(name: string, own: { command: string; args: string[]; env: V
     );
   }
   // The agent starts in a checkout, where a path written relative to fleet.yaml would mean something else.
-  const args = own.args.map((arg) =>
-    /^(~|\.\.?)\/.|^[\w/-]+\.([cm]?[jt]s|py|sh)$/.test(arg) && existsSync(locate(arg)) ? locate(arg) : arg,
-  );
+  const args = own.args.map((arg) => ((/^(~|\.\.?)\/./.test(arg) || SCRIPT.test(arg)) && existsSync(locate(arg)) ? locate(arg) : arg));
+  const values = args.map((arg) => arg.replace(/^(--[\w-]+=)?(file:\/\/)?/, ""));
   return {
     name,
     argv: [command, ...args],
     env: own.env,
-    programs: [command, ...args.map((arg) => arg.replace(/^(--[\w-]+=)?(file:\/\/)?/, "")).filter((arg) => isAbsolute(arg))],
+    programs: [command, ...values.filter((value, index) => isAbsolute(value) && (index === 0 || SCRIPT.test(value)))],
+    named: [...values, ...Object.values(own.env)].filter((value) => isAbsolute(value)),
     howToLogIn: `Give it its key in agents.${name}.env or passEnv, or its login file in readPaths, in fleet.yaml.`,
   };
 }

@@ -32,7 +32,8 @@ const sharedRefs = () => git(checkout, "for-each-ref", "--format=%(refname) %(ob
 
 beforeAll(async () => {
   [api, web] = ["api", "web"].map((name) => new Repository(join(root, name)));
-  writeFiles(home.root, { token: "the home's token", "projects/web/checkout/README.md": "web" });
+  writeFiles(home.root, { token: "the home's token" });
+  git(root, "clone", "-q", web.origin, home.checkout("web"));
   writeFiles(user, {
     ".ssh/id_test": "a private key",
     ".cargo/credentials.toml": "a login",
@@ -111,7 +112,8 @@ describe("a Pod", () => {
     configure({ readPaths: [root] });
     await run(`test -d ${root}/nats`);
     const hidden = [home.path("token"), `${user}/.ssh/id_test`, `${user}/.cargo/credentials.toml`, `${web.path}/README.md`];
-    for (const file of [...hidden, `${home.checkout("web")}/README.md`, `${theirs.directory}/README.md`]) await fails(`cat '${file}'`);
+    for (const file of [...hidden, `${home.checkout("web")}/README.md`, `${web.origin}/HEAD`, `${theirs.directory}/README.md`])
+      await fails(`cat '${file}'`);
     for (const workplace of [mine, integration]) {
       expect(await run("env; cat /proc/[0-9]*/environ; git remote -v", workplace)).not.toMatch(
         /forge-token|bus-password|url-password|BUILD_KEY/,
@@ -183,7 +185,7 @@ describe("ordinary work", () => {
     copyFileSync(bench.puppets.agent().args[0], join(root, "parts/puppet.mjs"));
     mkdirSync(join(user, "links"));
     symlinkSync(join(root, "agent.mjs"), join(user, "links/agent.mjs"));
-    const args = ["~/links/agent.mjs", bench.puppets.agent().args[1]];
+    const args = ["~/links/agent.mjs", bench.puppets.agent().args[1], `--key=${user}/.ssh/id_test`];
     configure({ agents: { own: { command: "node", args, env: { MODEL_KEY: "a-key-for-the-model" } } } });
     const turn = await bench.open({ agent: "own", workplace: mine }).begin();
     expect(turn.env.MODEL_KEY).toBe("a-key-for-the-model");

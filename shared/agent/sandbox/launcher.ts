@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { homedir } from "node:os";
-import { isAbsolute, join, relative } from "node:path";
+import { join, relative } from "node:path";
 import which from "which";
 import { digest, randomId } from "../../runtime/ids.ts";
 import { secretValues } from "../../runtime/secrets.ts";
@@ -11,7 +11,7 @@ import { bubblewrapArguments, findBubblewrap, sandboxProblem } from "./bubblewra
 import { allowedVariables, CACHES_IN_HOME, cacheVariables, certificatePaths, urlPasswords, type Variables } from "./environment.ts";
 import type { Mount } from "./mounts.ts";
 import { placeFile, placeFolder, placeLink } from "./own-files.ts";
-import { isFolder, real, within } from "./paths.ts";
+import { isFolder, real, textOf, within } from "./paths.ts";
 import { ProcessTree } from "./process-tree.ts";
 import { closedSystemFiles, managersOf, Programs } from "./programs.ts";
 import { repositoryMounts } from "./repository.ts";
@@ -28,11 +28,20 @@ export interface Launch {
   files?: Record<string, string>;
   /** Programs and scripts that must be able to run, wherever they are installed. */
   programs?: string[];
+  /** Paths that its settings mention. They can be read unless they lie somewhere secret. */
+  named?: string[];
+  /** Paths in the checkout to hide. */
+  unread?: string[];
 }
 
 export const userHomeOf = (env: NodeJS.ProcessEnv): string => env.HOME || homedir();
 
 const mounts = (access: Mount["access"], paths: string[]): Mount[] => paths.map((path) => ({ path, access }));
+
+function outside(folders: string[]): (path: string) => boolean {
+  const reals = folders.flatMap((folder) => real(folder) ?? []);
+  return (path) => !reals.some((folder) => within(real(path) ?? path, folder));
+}
 
 /** Starts every agent and command: in the sandbox unless that is off, with a private home and an allow-listed environment. */
 export class Launcher {
@@ -102,6 +111,10 @@ export class Launcher {
       ...mounts("read", [...readable, ...(workplace.readable ?? [])]),
       ...mounts("write", cache ? [home, cache] : [home]),
       ...repositoryMounts(workplace, join(this.folder(key), "git")),
+      ...mounts(
+        "hide",
+        (launch.unread ?? []).map((path) => join(workplace.directory, path)),
+      ),
     ];
     const wrapper = sandbox ? [findBubblewrap(this.env) ?? "bwrap", ...bubblewrapArguments(all(), workplace.directory)] : undefined;
     const tree = new ProcessTree({ argv, directory: workplace.directory, env, sandbox: wrapper });
@@ -136,32 +149,32 @@ export class Launcher {
       .readPaths.map((path) => this.runtime.home.sourcePath(path.replace(/^~(?=\/|$)/, this.userHome)));
     // Tools look for these under `~`, which is now the private home.
     const expected = [...readPaths, ...[".local/lib", ".cache/ms-playwright", ".tool-versions"].map((name) => join(this.userHome, name))];
-    for (const path of expected) {
-      if (path !== this.userHome && within(path, this.userHome) && real(path)) placeLink(home, relative(this.userHome, path), path);
+    const inHome = expected.filter((path) => path !== this.userHome && within(path, this.userHome) && real(path));
+    for (const path of inHome) {
+      if (!inHome.some((other) => other !== path && within(path, other))) placeLink(home, relative(this.userHome, path), path);
     }
     return [...readable, ...readPaths.filter((path) => real(path) !== real(this.runtime.home.root))];
   }
 
   /** The host's programs, less what is secret among them. */
-  private surroundings({ programs = [], env = {} }: Launch): Mount[] {
-    const { home, config } = this.runtime;
-    const closed = [home.root, ...Object.values(config().projects).map(({ source }) => home.sourcePath(source.replace(/^file:\/\//, "")))];
+  private surroundings({ programs = [], named = [] }: Launch): Mount[] {
+    const closed = [this.runtime.home.root, ...this.sources()];
     const hidden = [...this.homes, ...closed];
-    const outside = (folders: string[]): ((path: string) => boolean) => {
-      const reals = folders.flatMap((folder) => real(folder) ?? []);
-      return (path) => !reals.some((folder) => within(real(path) ?? path, folder));
-    };
     const needs = new Programs(this.homes, closed);
-    const named = Object.values(env).filter(
-      (value) => isAbsolute(value) && real(value) && !isFolder(value) && !/^\/(dev|proc)\//.test(value),
-    );
+    const needed = programs.flatMap((program) => needs.needsOf(program));
+    const harmless = named.filter(outside([...hidden, "/dev", "/proc"])).filter((path) => needs.isNarrow(path));
     return [
-      ...mounts("read", [...this.toolchains.filter(outside(closed)), ...certificatePaths(this.env), ...named.filter(outside(hidden))]),
-      ...mounts(
-        "read",
-        programs.flatMap((program) => needs.needsOf(program)),
-      ),
+      ...mounts("read", [...this.toolchains.filter(outside(closed)), ...certificatePaths(this.env), ...needed, ...harmless]),
       ...mounts("hide", [...hidden, ...this.closedFiles]),
     ];
+  }
+
+  /** Each project's source and remote, as paths. Those that are not on this host name nothing. */
+  private sources(): string[] {
+    const { home, config } = this.runtime;
+    return Object.entries(config().projects).flatMap(([name, { source }]) => {
+      const remote = /^\s*url = "?([^"\n]+)/m.exec(textOf(join(home.checkout(name), ".git/config")) ?? "")?.[1];
+      return [source, remote ?? source].map((place) => home.sourcePath(place.replace(/^file:\/\//, "")));
+    });
   }
 }

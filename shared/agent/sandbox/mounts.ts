@@ -21,6 +21,7 @@ export function mountArguments(wanted: Mount[]): string[] {
     if (path !== mount.path && mount.access !== "hide") links.set(mount.path, path);
   }
 
+  const paths = [...byPath.keys()];
   const made: Mount[] = [];
   const over = (path: string): Mount | undefined => made.findLast((mount) => within(path, mount.path));
   const args: string[] = [];
@@ -30,7 +31,8 @@ export function mountArguments(wanted: Mount[]): string[] {
     const above = over(path);
     if (above?.access === access && !above.source && !source) continue;
     if (access !== "hide") args.push(access === "read" ? "--ro-bind" : "--bind", source ?? path, path);
-    else if (path === "/tmp") continue;
+    // Where nothing shows and nothing is mounted, there is nothing to hide.
+    else if (path === "/tmp" || (!above && !paths.some((other) => other !== path && within(other, path)))) continue;
     else if (!isFolder(path)) args.push("--ro-bind", "/dev/null", path);
     else {
       args.push("--tmpfs", path);

@@ -113,7 +113,7 @@ export class Programs {
     return ["lib", "libexec", "pkg/tool"].some(has) && this.isNarrow(prefix) ? [prefix] : [];
   }
 
-  private isNarrow(path: string): boolean {
+  isNarrow(path: string): boolean {
     return !this.crowded.has(real(path) ?? path);
   }
 }

@@ -102,8 +102,11 @@ describe("a checkout with a copied file and a setup that leaves files", () => {
     expect(app.git("ls-tree", "--name-only", savedTo)).not.toContain(".env");
   });
 
-  it("is left alone by gc while it holds another repository", async () => {
-    const pod = await podAfter(app, "git init -q inner; cd inner; git commit --allow-empty -m Work");
+  it.each([
+    ["an untracked", "true"],
+    ["a committed", "git add inner; git commit -m Embed"],
+  ])("is left alone by gc while it holds %s repository", async (_what, then) => {
+    const pod = await podAfter(app, `git init -q inner; git -C inner commit --allow-empty -m Work; ${then}`);
     expect(await retire(pod)).toContain("inner");
     expect(await collect(pod)).toEqual(expect.objectContaining({ reason: expect.stringContaining("another repository (inner)") }));
     expect(existsSync(join(pod.worktree, "inner/.git"))).toBe(true);

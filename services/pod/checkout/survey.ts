@@ -50,13 +50,24 @@ tree=$(
   git write-tree
 )
 
-if [ -f .gitmodules ]; then
-  strict=$strict git submodule --quiet foreach --recursive '
-    changes=$(git -c core.fsmonitor=false -c core.excludesFile=/dev/null status --porcelain --untracked-files=normal --ignore-submodules=none) || exit 1
-    echo "@submodule $displaypath"
-    [ -z "$changes" ] || echo "@dirty $displaypath"
-    [ "$strict" != true ] || [ -z "$(git rev-list -1 --exclude="refs/tags/*" --all --not --remotes)" ] || echo "@ahead $displaypath"'
-fi
+# Not "git submodule foreach", which stops at a repository that .gitmodules does not list.
+nested() {
+  git -c core.fsmonitor=false -c core.quotePath=false ls-files --stage >"$temp/files"
+  grep '^160000 ' "$temp/files" | cut -f 2 | sort -u | while IFS= read -r path; do (
+    if [ ! -e "$path/.git" ]; then
+      [ -z "$(ls -A "./$path" 2>/dev/null)" ] || echo "@dirty $1$path"
+      exit 0
+    fi
+    cd "./$path"
+    echo "@submodule $1$path"
+    changes=$(git -c core.fsmonitor=false -c core.excludesFile=/dev/null status --porcelain --untracked-files=normal --ignore-submodules=none)
+    [ -z "$changes" ] || echo "@dirty $1$path"
+    ahead=$(git rev-list -1 --exclude='refs/tags/*' --all --not --remotes)
+    [ -z "$ahead" ] || echo "@ahead $1$path"
+    nested "$1$path/"
+  ); done
+}
+nested ""
 echo "@head $head"
 echo "@staged $staged"
 echo "@tree $tree"

@@ -13,8 +13,8 @@ export interface Survey {
   staged?: string;
   submodules: string[];
   dirtySubmodules: string[];
-  /** Only a strict survey finds these two. */
   aheadSubmodules: string[];
+  /** Only a strict survey looks for these. */
   stashes: string[];
 }
 

@@ -3,7 +3,7 @@ import type { Runtime } from "../../shared/runtime/service.ts";
 import { Arbitrations } from "./arbitration/arbitrations.ts";
 import { sweepArchivedMissions } from "./archived.ts";
 import { Budgets } from "./budget/budgets.ts";
-import { decide, use, waive } from "./request/decide.ts";
+import { decide, isMissionBudget, use, waive } from "./request/decide.ts";
 import { Requests } from "./request/requests.ts";
 
 const done = async (work: Promise<unknown>): Promise<Record<string, never> | Refusal> => {
@@ -16,7 +16,7 @@ export async function serveCouncil(runtime: Pick<Runtime, "bus" | "config" | "in
   // A request's ledger waits on its budget's or arbitration's. They never wait on it in their own turn, which would deadlock.
   const requests: Requests = new Requests(bus, async (request) => {
     if (request.kind === "ruling") await arbitrations.conclude(request);
-    if (request.kind === "budget" && request.state === "approved") await budgets.renew(request.mission, request.id);
+    if (isMissionBudget(request) && request.state === "approved") await budgets.renew(request.mission, request.id);
   });
   const arbitrations = new Arbitrations(runtime, (request) => requests.raise(request));
   const budgets = new Budgets(runtime, requests);

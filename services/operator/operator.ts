@@ -9,6 +9,7 @@ import { Turns } from "./agents/turns.ts";
 import { Asks } from "./asks.ts";
 import { Commands } from "./commands.ts";
 import { Controls } from "./controls.ts";
+import { Backlog } from "./guests/backlog.ts";
 import { Door } from "./guests/door.ts";
 import { serveHistory } from "./guests/history.ts";
 import { Missions } from "./missions.ts";
@@ -55,9 +56,13 @@ export async function serveOperator(runtime: Runtime, host: { open(spec: Convers
   });
   serveHistory(bus);
 
+  const questions = new Backlog("questions to specialists");
   const hear = async (entry: Entry): Promise<void> => {
     const to = entry.author.role === "guest" ? await door.admit(entry) : entry.to;
-    if (entry.channel.kind === "mission" && to?.startsWith(SPECIALIST)) await specialists.consult(to.slice(SPECIALIST.length), entry);
+    if (entry.channel.kind !== "mission" || !to?.startsWith(SPECIALIST)) return;
+    const consult = (): Promise<void> => specialists.consult(to.slice(SPECIALIST.length), entry);
+    const result = await (entry.author.role === "guest" ? questions.admit(entry.author.name, consult) : consult());
+    if (isRefusal(result)) await door.setAside({ ...entry, problem: result.message });
   };
   await Promise.all([
     missions.start((mission) => router.route(mission)),

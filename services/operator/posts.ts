@@ -3,6 +3,7 @@ import { resolveAddressee } from "../../shared/protocol/addressees.ts";
 import type { CallInput, CallOutput } from "../../shared/protocol/calls.ts";
 import { findProject, unknownProject } from "../../shared/protocol/config.ts";
 import { addressChannel, addresses, addressOf, type Channel } from "../../shared/protocol/entry.ts";
+import type { Author } from "../../shared/protocol/names.ts";
 import { isRefusal, refuse, type Refusal } from "../../shared/protocol/refusal.ts";
 import { VIEWS } from "../../shared/protocol/views.ts";
 import type { Runtime } from "../../shared/runtime/service.ts";
@@ -25,7 +26,7 @@ export interface Destination {
 export async function destinationOf(
   { bus, config }: Context,
   missions: Missions,
-  { channel, mission: invitedTo, to }: { channel: Channel; mission?: string; to?: string },
+  { channel, mission: invitedTo, to, author }: { channel: Channel; mission?: string; to?: string; author?: Author },
 ): Promise<Destination | Refusal> {
   if (channel.kind === "address") {
     const project = findProject(config(), channel.id);
@@ -39,9 +40,12 @@ export async function destinationOf(
   const mission = await missions.get(id);
   if (!mission) return unknownMission(id);
   if (to === undefined) return { channel, mission };
+  if (channel.kind === "arbitration")
+    return refuse("wakes-nobody", `An arbitration's channel wakes no agent. Write to ${to} in mission ${id}.`);
 
   const sorties = await readSorties(bus, mission);
-  const resolved = resolveAddressee(to, config(), mission, sorties);
+  // A guest is in no project but, like an agent, cannot reopen a sortie that has ended.
+  const resolved = resolveAddressee(to, config(), mission, sorties, author?.role === "guest" ? "" : undefined);
   // A Captain that has been asked can be written to before its sortie has opened.
   const expected = mission.projects
     .filter((name) => !sorties.some(({ project }) => project === name))

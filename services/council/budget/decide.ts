@@ -35,7 +35,7 @@ function pause(state: BudgetState, title: string, { mission, parties, limits, re
     kind: "budget",
     mission,
     project: parties[0] ?? NO_PROJECT,
-    parties: parties.length > 0 ? parties : undefined,
+    parties: parties.length > 0 ? parties : [NO_PROJECT],
     revision: `pause-${state.pauses + 1}`,
     title,
     effect: `The mission goes on, for up to ${dollars(limits.usd)} more and ${limits.turns} turns without a person.`,

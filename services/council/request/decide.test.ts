@@ -74,7 +74,13 @@ describe("a decision", () => {
         text: expect.stringMatching(/: Keep it small$/),
       },
     ]);
-    expect(said(raised("budget").by(owner, "approved"))[0].project).toBeUndefined();
+    expect(said(raised("budget", { parties: ["api"] }).by(owner, "approved"))[0].project).toBeUndefined();
+  });
+
+  it("on a Captain's request for more Pods is for its project, and left for it to use", () => {
+    const request = raised("budget");
+    expect(said(request.by(owner, "approved"))).toMatchObject([{ project: "api" }]);
+    expect(request.run(use, spend)).toMatchObject([{ type: "used" }]);
   });
 
   it("is made once, and the refusal says by whom", () => {

@@ -44,6 +44,9 @@ function refuseMisfit({ id, kind }: RequestState, verdict: Verdict, text: string
   return undefined;
 }
 
+/** A Captain that wants more Pods also raises a budget request, for its own project alone. */
+export const isMissionBudget = ({ kind, parties }: RequestScope): boolean => kind === "budget" && parties !== undefined;
+
 export const raise = (state: RequestState | null, request: NewRequest): RequestEvent[] => (state ? [] : [{ type: "raised", request }]);
 
 export function decide(state: RequestState | null, command: CallInput<"council", "decide">, config: Config): Outcome {
@@ -57,7 +60,7 @@ export function decide(state: RequestState | null, command: CallInput<"council",
 
   const verb = { approved: "Approved", rejected: "Rejected", answered: "Answered" }[verdict];
   const what = state.kind === "question" || state.kind === "invitation" ? state.kind : `${state.kind} request`;
-  const isBudget = state.kind === "budget";
+  const isBudget = isMissionBudget(state);
   return [
     { type: "decided", verdict, by: person, text },
     ...(isBudget && verdict === "approved" ? [{ type: "used" as const, purpose: "renew the budget" }] : []),

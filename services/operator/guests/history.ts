@@ -4,6 +4,7 @@ import { type HistoryPage, HistoryQuery } from "../../../shared/protocol/history
 import { explain, refuse, type Refusal } from "../../../shared/protocol/refusal.ts";
 import { subjects } from "../../../shared/protocol/subjects.ts";
 import { Lanes } from "../../../shared/runtime/lanes.ts";
+import { Backlog } from "./backlog.ts";
 
 /** Leaves room in a 1 MiB message for the one entry that a page always has. */
 const PAGE_BYTES = 400_000;
@@ -26,6 +27,9 @@ async function page(bus: Bus, json: unknown): Promise<HistoryPage | Refusal> {
 
 /** Outside agents may not use the JetStream API, so they read history here, each one page at a time. */
 export function serveHistory(bus: Bus): void {
+  const backlog = new Backlog("requests for history");
   const lanes = new Lanes();
-  bus.calls.endpoint("history", subjects.history("*"), (json, guest) => lanes.run(guest, () => page(bus, json)));
+  bus.calls.endpoint("history", subjects.history("*"), (json, guest) =>
+    backlog.admit(guest, () => lanes.run(guest, () => page(bus, json))),
+  );
 }

@@ -88,10 +88,11 @@ class GitHub {
 
   /**
    * Spoils the next call that matches, such as `/^POST .*\/pulls$/`: it gets `status`, or with `drop` its connection is cut, as by a
-   * time-out. With `afterEffect` the call is carried out first. `before` runs first, and alone makes a race with the call.
+   * time-out. With `afterEffect` the call is carried out first. `body` replaces the answer's text alone.
+   * `before` runs first, and alone makes a race with the call.
    */
-  fail(pattern, { status, message = "Server Error", headers, drop = false, afterEffect = false, before } = {}) {
-    this.#faults.push({ pattern, status, message, headers, drop, afterEffect, before });
+  fail(pattern, { status, message = "Server Error", headers, drop = false, afterEffect = false, body, before } = {}) {
+    this.#faults.push({ pattern, status, message, headers, drop, afterEffect, body, before });
   }
 
   addWebhook(url, secret) {
@@ -176,6 +177,7 @@ class GitHub {
     if (fault.afterEffect || !(fault.status || fault.drop)) await next();
     if (fault.drop) c.env.incoming.socket.destroy();
     if (fault.status || fault.drop) c.res = c.json({ message: fault.message }, fault.status ?? 504, fault.headers);
+    if (fault.body !== undefined) c.res = new Response(fault.body, c.res);
     this.requests.push({ call, status: c.res.status });
   }
 

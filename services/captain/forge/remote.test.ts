@@ -40,6 +40,12 @@ describe("a source on this host", () => {
     expect(await on(join(repository.path, "src")).locate()).toMatchObject({ url: repository.path, local: true });
   });
 
+  it("is its own remote when it is bare, whatever it was cloned from", async () => {
+    const bare = join(folder, "bare.git");
+    sample.git("clone", "-q", "--bare", ".", bare);
+    expect((await on(bare).locate()).url).toBe(bare);
+  });
+
   it("says what is wrong with it, and works once that is mended", async () => {
     const path = join(folder, "later");
     const { locate, git } = on(path);

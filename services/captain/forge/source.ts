@@ -74,9 +74,11 @@ export async function repositoryRoot(folder: string, env: Environment): Promise<
   return git.text(["rev-parse", inside === "true" ? "--show-toplevel" : "--absolute-git-dir"]);
 }
 
-/** A copy's origin as it is written, and as git reads it after `insteadOf`. */
+/** A working copy's origin as it is written, and as git reads it after `insteadOf`. */
 export async function originOf(root: string, env: Environment): Promise<{ written: string; effective: string } | undefined> {
   const git = new Git(root, env);
+  // A bare repository is there to be pushed to, whatever it was first cloned from.
+  if ((await git.text(["rev-parse", "--is-bare-repository"])) === "true") return undefined;
   const [written] = await git.lines(["config", "--get-all", "remote.origin.url"], { allow: [1] });
   if (!written) return undefined;
   const effective = await git.text(["remote", "get-url", "origin"]);

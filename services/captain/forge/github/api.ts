@@ -80,6 +80,8 @@ export class Api {
     const known = this.answers.get(key);
     try {
       const { data, headers } = await this.request(repository, "GET", path, parameters, { "if-none-match": known?.headers.etag });
+      // Octokit gives a body that broke off as text. Remembered under its ETag, it would pass for an empty list from then on.
+      if (typeof data !== "object") throw new GitHubError("GitHub's answer was cut short. Try again shortly.", 502, "cut short");
       if (headers.etag) this.answers.set(key, { data, headers: { etag: headers.etag, link: headers.link } });
       return { data, headers };
     } catch (error) {

@@ -141,6 +141,13 @@ describe("an open pull request", () => {
     expect((await look()).changesRequested).toBe(false);
   });
 
+  it("does not take an answer that broke off for an empty one", async () => {
+    hosted.review(1, { state: "CHANGES_REQUESTED" });
+    github.fail(/reviews$/, { body: "" });
+    await expect(look()).rejects.toThrow(/cut short/);
+    expect((await look()).changesRequested).toBe(true);
+  });
+
   it("sees a comment that starts a new page", async () => {
     for (let count = 0; count < 100; count++) hosted.comment(1, "Noise", "other[bot]");
     expect((await look()).feedback).toEqual([]);

@@ -10,7 +10,7 @@ export interface PullRequest {
   body: string | null;
   draft?: boolean;
   merged_at: string | null;
-  head: { ref: string; sha: string; repo?: { full_name: string } | null };
+  head: { ref: string; sha: string };
   base: { ref: string };
   /** These three are absent from lists. */
   merged?: boolean;

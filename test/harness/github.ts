@@ -45,6 +45,8 @@ class GitHub {
 
   async listen() {
     this.#server = serve({ fetch: this.#routes().fetch, hostname: "127.0.0.1", port: 0, overrideGlobalObjects: false });
+    // While a test's git commands block this process, an idle connection would time out just as a client reuses it.
+    this.#server.keepAliveTimeout = 0;
     await once(this.#server, "listening");
     this.url = `http://127.0.0.1:${this.#server.address().port}`;
     this.apiUrl = `${this.url}/api/v3`;

@@ -2,10 +2,11 @@ import type { Logger } from "pino";
 import type { Conversation } from "../../shared/agent/conversation.ts";
 import type { AgentHost } from "../../shared/agent/host.ts";
 import type { Bus } from "../../shared/bus/bus.ts";
+import type { Depot } from "../../shared/git/depot.ts";
 import type { Environment } from "../../shared/git/run.ts";
 import type { ProjectConfig } from "../../shared/protocol/config.ts";
 import { causeOf } from "../../shared/protocol/refusal.ts";
-import type { Sortie } from "../../shared/protocol/sortie.ts";
+import { isEndedRound, type Sortie } from "../../shared/protocol/sortie.ts";
 import { requestId } from "../../shared/runtime/ids.ts";
 import { Lanes } from "../../shared/runtime/lanes.ts";
 import type { Runtime } from "../../shared/runtime/service.ts";
@@ -15,6 +16,7 @@ import type { Remotes } from "./forge/remote.ts";
 import { DeposedError, type ProjectLedger } from "./ledger.ts";
 import { Repository } from "./repository.ts";
 import type { Draft } from "./rules/draft.ts";
+import { roundOf } from "./rules/lookup.ts";
 import { meetTrouble, mendTrouble } from "./rules/sorties.ts";
 
 /** A passing fault is retried in silence this many times before people are told. */
@@ -25,6 +27,7 @@ export interface Station {
   runtime: Runtime;
   agents: AgentHost;
   remotes: Remotes;
+  depot: Depot;
   env: Environment;
   /** Starts whatever a sortie's state calls for. */
   reconcile(captain: Captain, mission: string): void;
@@ -77,6 +80,7 @@ export class Captain {
       mission,
       () => ({ name: this.name, config: this.config, now: Date.now(), requestId }),
       rule,
+      (draft) => this.shareCommits(draft),
     );
     if (changed) {
       this.usedAt = Date.now();
@@ -121,10 +125,19 @@ export class Captain {
     await Promise.all([this.ledger.close(), ...[...this.conversations.values()].map((conversation) => conversation.close())]);
   }
 
+  /** The ledger must never name a commit that only this host has. */
+  private async shareCommits(draft: Draft): Promise<void> {
+    for (const { event } of draft.events.filter((each) => each.type === "sortie")) {
+      if (event.type !== "head-moved" && event.type !== "base-moved" && event.type !== "restack-begun") continue;
+      const base = "base" in event ? event.base : roundOf(draft.sortie, event.round).base!;
+      await this.station.depot.share(this.name, "head" in event ? event.head : base, base);
+    }
+  }
+
   private async openRepository(): Promise<Repository> {
-    const { runtime, remotes, env } = this.station;
+    const { runtime, remotes, env, depot } = this.station;
     const { epoch, fence } = this.ledger.project;
-    return Repository.open({
+    const repository = await Repository.open({
       directory: runtime.home.checkout(this.name),
       remote: await remotes.locate(this.name),
       env,
@@ -132,5 +145,20 @@ export class Captain {
       config: () => this.config,
       verify: (commit) => this.station.verify(this, commit),
     });
+    // The Captain before may have been on another host.
+    const rounds = this.ledger.project.open
+      .flatMap((mission) => this.ledger.open(mission)?.rounds ?? [])
+      .filter((round) => !isEndedRound(round));
+    for (const { base, head, restack, reviewed, pods } of rounds) {
+      const commits = [
+        base,
+        head,
+        restack?.head,
+        reviewed,
+        ...pods.flatMap(({ report, life }) => (life === "live" ? [report?.commit] : [])),
+      ];
+      for (const commit of commits) if (commit) await depot.obtain(this.name, commit);
+    }
+    return repository;
   }
 }

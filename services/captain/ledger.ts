@@ -80,13 +80,19 @@ export class ProjectLedger {
   }
 
   /** Runs a rule on the latest state and stores what it decided. Gives the rule's own result. */
-  commit<T>(mission: string, setting: () => Setting, rule: (draft: Draft) => T): Promise<{ result: T; changed: boolean }> {
+  commit<T>(
+    mission: string,
+    setting: () => Setting,
+    rule: (draft: Draft) => T,
+    beforeAppend: (draft: Draft) => Promise<void>,
+  ): Promise<{ result: T; changed: boolean }> {
     return this.lanes.run("ledger", async () => {
       if (this.deposed) throw new DeposedError("This Captain has been replaced.");
       const snapshot = await this.load(mission);
       const draft = new Draft(setting(), mission, this.project, snapshot.state);
       const result = rule(draft);
       if (isRefusal(result) || draft.events.length === 0) return { result, changed: false };
+      await beforeAppend(draft);
       await this.guard(async () => {
         const { stored, decisions } = await this.journal.append(draft.events, draft.setting.now);
         if (!stored) throw new DeposedError("This Captain has been replaced.");

@@ -1,4 +1,5 @@
 import { AgentHost } from "../../shared/agent/host.ts";
+import { Depot } from "../../shared/git/depot.ts";
 import { runService } from "../../shared/runtime/service.ts";
 import type { Station } from "./captain.ts";
 import { concerned } from "./doorbell.ts";
@@ -18,7 +19,7 @@ await runService("captain", env, async (runtime) => {
   const [leases, agents] = await Promise.all([Leases.connect(env.FLEET_REDIS_URL, instance, log), AgentHost.start(runtime, env)]);
   runtime.onShutdown(() => leases.close());
 
-  const station: Station = { runtime, agents, remotes: new Remotes(runtime, env), env, reconcile, verify };
+  const station: Station = { runtime, agents, remotes: new Remotes(runtime, env), depot: new Depot(runtime, env), env, reconcile, verify };
   const roster = new Roster(station, leases);
   runtime.onShutdown(() => roster.close());
   const handlers = handlersFor(station, roster);

@@ -94,7 +94,15 @@ const captain = {
   /** A Pod's tool call. For `report`, the host adds the commit, having found the checkout clean. */
   podTool: call(
     ["pod", "captain"],
-    { project: Name, mission: Name, pod: z.string(), tool: z.string(), input: z.unknown(), commit: Commit.optional() },
+    {
+      project: Name,
+      mission: Name,
+      pod: z.string(),
+      host: Name.optional(),
+      tool: z.string(),
+      input: z.unknown(),
+      commit: Commit.optional(),
+    },
     z.looseObject({}),
   ),
   stop: call(["operator", "captain"], { project: Name, mission: Name, by: z.string(), pod: z.string().optional() }, Done),
@@ -151,6 +159,8 @@ export type KeptCheckout = z.infer<typeof KeptCheckout>;
  * each call returns when there is news or after `POLL_MS`. A host that has restarted starts the work again.
  */
 const pod = {
+  /** How many more Pods the host can run at once. One that is draining takes none. */
+  room: call(["captain", "gateway"], {}, z.object({ free: z.number(), pods: z.number(), draining: z.boolean() })),
   /** A hint that Pods will soon be spawned from this commit. */
   prepare: call(["captain"], { project: Name, mission: Name, commit: Commit }, Done),
   /** Chooses a branch and a folder, at once. The checkout is made by the first turn. */
@@ -165,6 +175,8 @@ const pod = {
       /** What the Pod was told in earlier turns, for an agent that cannot resume its conversation. */
       recap: z.string(),
       siblings: z.array(Sibling),
+      /** For a host other than the Captain's: full names of refs to set in its clone, with shared commits. */
+      refs: z.record(z.string(), Commit).optional(),
       /** The activity that the caller already knows of. */
       known: Activity,
     },

@@ -39,6 +39,8 @@ export const Pod = Placement.extend({
   name: Name,
   agent: Name.optional(),
   start: Commit,
+  /** Where its branch starts on a new host, after its first was lost: its last report. */
+  resumeAt: Commit.optional(),
   /** The last entry before its brief. */
   from: z.number(),
   seat: Seat,

@@ -20,6 +20,8 @@ export interface Runtime {
   installDir: string;
   /** Names this machine and home, and outlives the process. */
   host: string;
+  /** Whether the fleet's services may be on other hosts, so that commits must travel over the bus. */
+  clustered: boolean;
   /** Names this process. */
   instance: string;
   config(): Config;
@@ -74,6 +76,7 @@ export async function runService(service: ServiceName, env: NodeJS.ProcessEnv, s
       home,
       installDir: dirname(fileURLToPath(import.meta.url)),
       host: env.FLEET_HOST ?? `h${digest(`${hostname()}:${home.root}`, 8)}`,
+      clustered: env.FLEET_CLUSTERED === "1",
       instance: randomId(),
       config,
       log,

@@ -88,6 +88,7 @@ async function showSiblings(captain: Captain, sortie: Sortie, entries: Entry[], 
   return Promise.all(
     (await siblingsOf(captain, sortie.mission)).map(async ({ project, commit }) => {
       const folder = join(siblingsFolder(sortie), project);
+      await captain.station.depot.obtain(project, commit);
       await exportCommit(git.at(captain.station.runtime.home.checkout(project)), commit, folder);
       return `[Fleet] You can read what ${project} has delivered in ${folder}. Your Pods get a copy too.`;
     }),

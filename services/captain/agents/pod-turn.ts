@@ -1,12 +1,13 @@
-import { accepted } from "../../../shared/bus/calls.ts";
+import { accepted, UnreachableError } from "../../../shared/bus/calls.ts";
 import type { PodSpec } from "../../../shared/protocol/calls.ts";
 import { missionChannel } from "../../../shared/protocol/entry.ts";
-import type { Pod, Sortie } from "../../../shared/protocol/sortie.ts";
+import type { Placement, Pod, Sortie } from "../../../shared/protocol/sortie.ts";
 import { randomId } from "../../../shared/runtime/ids.ts";
 import type { Captain } from "../captain.ts";
 import { siblingsOf } from "../effects/neighbours.ts";
-import { isOnDuty, isTurnDue, podOf } from "../rules/lookup.ts";
-import { archivePod } from "../rules/pods.ts";
+import { chooseHost } from "../hosts.ts";
+import { hasOpenPull, isOnDuty, isTurnDue, podOf, roundWith } from "../rules/lookup.ts";
+import { archivePod, movePod } from "../rules/pods.ts";
 import { beginTurn, endTurn } from "../rules/turns.ts";
 import { digestOf, REPEAT_NOTE } from "./prompts.ts";
 import { CUT_SHORT, isPaused, reportSpend, showActivity } from "./seats.ts";
@@ -14,7 +15,36 @@ import { CUT_SHORT, isPaused, reportSpend, showActivity } from "./seats.ts";
 /** Reclaiming a checkout first looks through it for unsaved work. */
 const RETIRE_MS = 120_000;
 
-const specOf = ({ mission, project }: Sortie, { id, name, agent, start }: Pod): PodSpec => ({ id, mission, project, name, agent, start });
+const specOf = ({ mission, project }: Sortie, { id, name, agent, start, resumeAt }: Pod): PodSpec => ({
+  id,
+  mission,
+  project,
+  name,
+  agent,
+  start: resumeAt ?? start,
+});
+
+/** In a cluster a host that stays silent is given up. A fleet on one host can only wait for its pod service. */
+const isHostLost = (captain: Captain, error: unknown): boolean => captain.station.runtime.clustered && error instanceof UnreachableError;
+
+export async function placePod(captain: Captain, pod: PodSpec): Promise<Placement> {
+  const { runtime } = captain.station;
+  return accepted(await captain.bus.calls.call("pod", "place", pod, { instance: await chooseHost(runtime, runtime.host) }));
+}
+
+/** What a Pod may be told to merge. On the Captain's own host it sees the Captain's refs. */
+async function refsFor(captain: Captain, sortie: Sortie, pod: Pod): Promise<Record<string, string> | undefined> {
+  const { runtime, depot } = captain.station;
+  if (pod.host === runtime.host) return undefined;
+  const repository = await captain.repository();
+  const round = roundWith(sortie, pod.id);
+  const refs = { [`refs/heads/${round.branch}`]: round.head! };
+  for (const branch of [await repository.baseBranch(), ...sortie.rounds.filter(hasOpenPull).map((each) => each.branch)]) {
+    const commit = await repository.git.resolve(`refs/remotes/origin/${branch}`);
+    if (commit) await depot.share(captain.name, (refs[`refs/remotes/origin/${branch}`] = commit), round.base!);
+  }
+  return refs;
+}
 
 export async function interruptPod(captain: Captain, sortie: Sortie, id: string): Promise<void> {
   const pod = podOf(sortie, id)!;
@@ -23,7 +53,7 @@ export async function interruptPod(captain: Captain, sortie: Sortie, id: string)
 
 async function wordsFor(captain: Captain, sortie: Sortie, pod: Pod, repeated: boolean): Promise<{ prompt: string; recap: string }> {
   const { read, shown, usage } = pod.seat;
-  const round = sortie.rounds.find(({ pods }) => pods.some(({ id }) => id === pod.id))!;
+  const round = roundWith(sortie, pod.id);
   const base = await (await captain.repository()).baseBranch();
   const entries = await captain.bus.channels.list(missionChannel(sortie.mission), usage.turns > 0 ? pod.from : read, shown);
   const where = `[Fleet] The round's branch is ${round.branch}, and the base is origin/${base}. Merge either only when you are told to.`;
@@ -46,8 +76,21 @@ async function wordsFor(captain: Captain, sortie: Sortie, pod: Pod, repeated: bo
   };
 }
 
-/** Begins a Pod's next turn if one is due, and follows a turn to its end, also one that an earlier Captain began. */
+/** Runs a Pod's turn, on another host if its own is lost. */
 export async function takePodTurn(captain: Captain, mission: string, id: string): Promise<void> {
+  try {
+    await followTurn(captain, mission, id);
+  } catch (error) {
+    const sortie = captain.sortie(mission);
+    const pod = podOf(sortie, id)!;
+    if (!isHostLost(captain, error) || (await captain.bus.calls.instances("pod")).includes(pod.host)) throw error;
+    const placement = await placePod(captain, specOf(sortie, { ...pod, resumeAt: pod.report?.commit }));
+    await captain.decide(mission, (draft) => movePod(draft, id, placement));
+  }
+}
+
+/** Begins a Pod's next turn if one is due, and follows a turn to its end, also one that an earlier Captain began. */
+async function followTurn(captain: Captain, mission: string, id: string): Promise<void> {
   const before = captain.ledger.open(mission);
   if (!before) return;
   const { seat } = podOf(before, id)!;
@@ -58,11 +101,12 @@ export async function takePodTurn(captain: Captain, mission: string, id: string)
   const sortie = captain.sortie(mission);
   const pod = podOf(sortie, id)!;
   if (!pod.seat.turn || pod.life !== "live") return;
-  const [words, siblings] = await Promise.all([
+  const [words, siblings, refs] = await Promise.all([
     wordsFor(captain, sortie, pod, !seat.turn && seat.shown > seat.read),
     siblingsOf(captain, mission),
+    refsFor(captain, sortie, pod),
   ]);
-  const turn = { pod: specOf(sortie, pod), id: pod.seat.turn.id, siblings, ...words };
+  const turn = { pod: specOf(sortie, pod), id: pod.seat.turn.id, siblings, refs, ...words };
 
   for (let known = pod.seat.turn.activity; ;) {
     captain.signal.throwIfAborted();
@@ -85,9 +129,12 @@ export function retirePod(captain: Captain, mission: string, id: string): Promis
     const sortie = captain.ledger.open(mission);
     const pod = sortie && podOf(sortie, id);
     if (pod?.life !== "retiring") return;
-    const { kept } = accepted(
-      await captain.bus.calls.call("pod", "retire", { pod: specOf(sortie!, pod) }, { instance: pod.host, timeoutMs: RETIRE_MS }),
-    );
+    const { clustered } = captain.station.runtime;
+    const gone = clustered && !(await captain.bus.calls.instances("pod")).includes(pod.host);
+    const options = { instance: pod.host, timeoutMs: RETIRE_MS };
+    const { kept } = gone
+      ? { kept: `Its host ${pod.host} does not answer, and looks at the checkout when it is back.` }
+      : accepted(await captain.bus.calls.call("pod", "retire", { pod: specOf(sortie!, pod) }, options));
     await captain.decide(mission, (draft) => archivePod(draft, id, kept));
   });
 }

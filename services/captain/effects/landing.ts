@@ -37,10 +37,13 @@ export function land(captain: Captain, mission: string, number: number): Promise
       return captain.decide(mission, (draft) => voidMerge(draft, roundOf(draft.sortie, number), "The approval has lapsed."));
     }
 
-    const { forge } = await captain.repository();
+    const repository = await captain.repository();
+    const { forge, git } = repository;
     const result = await forge.land(pullOf(round), { head, method: captain.config.mergeMethod, title: round.title });
     if (isRefusal(result) && result.refused === "base-moved") throw new Error(result.message);
+    const base = isRefusal(result) ? await git.resolve(`refs/remotes/origin/${await repository.baseBranch()}`) : null;
     await captain.onBranch(mission, () => watchSortie(captain, mission));
-    if (isRefusal(result)) await captain.decide(mission, (draft) => landingRefused(draft, roundOf(draft.sortie, number), result));
+    if (isRefusal(result))
+      await captain.decide(mission, (draft) => landingRefused(draft, roundOf(draft.sortie, number), base ?? "", result));
   });
 }

@@ -38,7 +38,9 @@ export async function alignment(
   const onto = ancestor?.pushed!.head ?? baseHead;
   const fork = await mergeBase(git, head, onto);
   const inPlace = { head, base: fork, parent, rewritten: false };
-  if (round.parent === null || fork === onto || round.noticed.includes(ORPHAN_KEEPS)) return inPlace;
+  if (round.parent === null || round.noticed.includes(ORPHAN_KEEPS)) return inPlace;
+  // A target that lies behind the round's base lacks commits that are not the round's own.
+  if (fork === onto && (onto === round.base || !(await isAncestor(git, onto, round.base!)))) return inPlace;
   // A parent that landed by a merge commit has left its commits in the target as they were.
   if (parent !== round.parent && (await isAncestor(git, round.base!, onto))) return inPlace;
 

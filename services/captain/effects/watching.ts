@@ -4,6 +4,7 @@ import { digest } from "../../../shared/runtime/ids.ts";
 import type { Captain } from "../captain.ts";
 import type { Feedback, ForgeCheck, PullState } from "../forge/forge.ts";
 import type { Repository } from "../repository.ts";
+import { declinedKey } from "../rules/decisions.ts";
 import { pullOf } from "../rules/deliveries.ts";
 import type { Draft } from "../rules/draft.ts";
 import { hasOpenPull, pendingFor, roundOf } from "../rules/lookup.ts";
@@ -127,7 +128,9 @@ async function judge(
 
   if (needsMergeRequest(captain.config, sortie, round)) {
     const head = round.head!;
-    const fork = await mergeBase(git, head, (await repository.fetchBase()).commit);
+    const { commit: base } = await repository.fetchBase();
+    if (round.noticed.includes(declinedKey(head, base))) return "not-ready";
+    const fork = await mergeBase(git, head, base);
     const sinceLastReview = round.reviewed && round.reviewed !== head ? await changesBetween(git, round.reviewed, head) : undefined;
     const facts = { diffstat: await diffstat(git, fork, head), sinceLastReview };
     await captain.decide(mission, (draft) => requestMerge(draft, roundOf(draft.sortie, number), facts));

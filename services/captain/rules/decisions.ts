@@ -1,13 +1,14 @@
 import type { Request } from "../../../shared/protocol/request.ts";
 import { isOpenRound, type Pending } from "../../../shared/protocol/sortie.ts";
 import type { Draft } from "./draft.ts";
-import { CAPTAIN } from "./events.ts";
+import { CAPTAIN, DECLINED } from "./events.ts";
 import { roundOf } from "./lookup.ts";
 import { nameOf } from "./rounds.ts";
 
 export const ORPHAN_MOVES = "orphan:moves";
 export const ORPHAN_KEEPS = "orphan:keeps";
-export const declinedKey = (head: string): string => `declined:${head}`;
+/** With `base`, the head is declined only on that commit of the base branch. */
+export const declinedKey = (head: string, base = ""): string => `${DECLINED}${head}:${base}`;
 
 /** Whether an approval is spent as soon as it is heard. A merge's is spent at the moment of landing. */
 export const isSpentAtOnce = ({ purpose }: Pending): boolean => purpose === "plan" || purpose === "cap" || purpose === "orphan";

@@ -12,6 +12,9 @@ const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, sha
 const agent = z.string();
 export const CAPTAIN = "captain";
 
+/** Starts each `noticed` key that keeps a head from being offered for landing. A new delivery clears them. */
+export const DECLINED = "declined:";
+
 const pod = z.string();
 const round = z.number();
 const parent = z.number().nullable();
@@ -33,6 +36,7 @@ export const PodEvent = z.discriminatedUnion("type", [
   event("pod-queued", { pod }),
   event("pod-unqueued", { pod }),
   event("pod-merged", { pod, commit: Commit }),
+  event("pod-moved", { pod, placement: Placement }),
   event("pod-retired", { pod }),
   event("pod-archived", { pod, kept: z.string().optional() }),
 ]);

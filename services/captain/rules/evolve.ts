@@ -1,6 +1,6 @@
 import { isOpenRound, type Pod, type Project, type Round, type Seat, type Sortie } from "../../../shared/protocol/sortie.ts";
 import { NO_USAGE, sumUsage } from "../../../shared/protocol/usage.ts";
-import { CAPTAIN, type PodEvent, type ProjectEvent, type RoundEvent, type SeatEvent, type SortieEvent } from "./events.ts";
+import { CAPTAIN, DECLINED, type PodEvent, type ProjectEvent, type RoundEvent, type SeatEvent, type SortieEvent } from "./events.ts";
 import { activeRound, podOf, roundOf, seatOf } from "./lookup.ts";
 
 // Each function here changes the state that it is given. Callers hand in a copy, made once per decision.
@@ -103,6 +103,8 @@ function evolvePod(pod: Pod, event: PodEvent): void {
       return void (pod.queued = event.type === "pod-queued");
     case "pod-merged":
       return void Object.assign(pod, { merged: event.commit, queued: false });
+    case "pod-moved":
+      return void Object.assign(pod, event.placement, { resumeAt: pod.report?.commit });
     case "pod-retired":
       return void Object.assign(pod, { life: "retiring", queued: false });
     case "pod-archived":
@@ -142,7 +144,13 @@ function evolveRound(sortie: Sortie, event: RoundEvent, at: number): void {
       return set({ pushed: { head: event.head, at, taken: event.taken }, checks: [] });
     case "round-sealed":
       Object.assign(sortie, { prompted: false, waiver: null });
-      return set({ state: "sealed", delivery: null, pullRequest: { ...event.pullRequest }, reopenable: false });
+      return set({
+        state: "sealed",
+        delivery: null,
+        pullRequest: { ...event.pullRequest },
+        reopenable: false,
+        noticed: round.noticed.filter((key) => !key.startsWith(DECLINED)),
+      });
     case "round-unlocked":
       return set({ reopenable: true });
     case "round-continued":

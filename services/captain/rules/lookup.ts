@@ -8,6 +8,7 @@ export const activeRound = (sortie: Sortie): Round => roundOf(sortie, sortie.act
 export const allPods = (sortie: Sortie): Pod[] => sortie.rounds.flatMap(({ pods }) => pods);
 export const livePods = (round: Round): Pod[] => round.pods.filter(({ life }) => life === "live");
 export const podOf = (sortie: Sortie, id: string): Pod | undefined => allPods(sortie).find((pod) => pod.id === id);
+export const roundWith = (sortie: Sortie, pod: string): Round => sortie.rounds.find(({ pods }) => pods.some(({ id }) => id === pod))!;
 export const seatOf = (sortie: Sortie, agent: string): Seat => (agent === CAPTAIN ? sortie.captain : podOf(sortie, agent)!.seat);
 export const hasOpenPull = (round: Round): boolean => round.pullRequest?.state === "open";
 

@@ -91,6 +91,14 @@ export function report(draft: Draft, id: string, handed: Report, isNew: boolean)
   draft.sayAs(id, { kind: "report", text: `${handed.summary}\n\n(${state}.)`, to: addressOfAgent(draft.sortie, CAPTAIN) });
 }
 
+export function movePod(draft: Draft, id: string, placement: Placement): void {
+  const { name, host, report, life } = podOf(draft.sortie, id)!;
+  if (life !== "live") return;
+  draft.add({ type: "pod-moved", pod: id, placement });
+  const from = report ? "its last report" : "its start";
+  draft.progress(`The host ${host} does not answer, so the Pod ${name} goes on from ${from} on ${placement.host}.`);
+}
+
 export function archivePod(draft: Draft, id: string, kept: string | undefined): void {
   const pod = podOf(draft.sortie, id)!;
   if (pod.life !== "retiring") return;

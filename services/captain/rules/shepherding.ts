@@ -170,13 +170,13 @@ export function endRestack(draft: Draft, number: number, target: string | null):
   );
 }
 
-export function landingRefused(draft: Draft, round: Round, { refused, message }: { refused: string; message: string }): void {
+export function landingRefused(draft: Draft, round: Round, base: string, { refused, message }: { refused: string; message: string }): void {
   if (!round.landing) return;
   const { head } = round.landing;
   voidMerge(draft, round, message);
   if (refused === "verify-failed") {
-    draft.firstTime(round, declinedKey(head));
-    setBack(draft, round, [{ key: `verify:${head}`, failure: "verify on the base", text: message }]);
+    draft.firstTime(round, declinedKey(head, base));
+    setBack(draft, round, [{ key: `verify:${head}:${base}`, failure: "verify on the base", text: message }]);
   }
   draft.say({ kind: "failure", text: `${nameOf(draft, round)} did not land. ${message}` });
 }

@@ -4,14 +4,19 @@ import { explain, refuse, type Refusal } from "../../../shared/protocol/refusal.
 import { POD_TOOLS, type Tools } from "../../../shared/protocol/tools.ts";
 import type { Captain } from "../captain.ts";
 import { leakIn } from "../effects/leaks.ts";
-import { podOf } from "../rules/lookup.ts";
+import { podOf, roundWith } from "../rules/lookup.ts";
 import { report } from "../rules/pods.ts";
 import { offDuty } from "../rules/sorties.ts";
 import { type Caller, dispatch, type Handlers, SHARED_HANDLERS } from "./shared-tools.ts";
 
 async function handOver({ captain, mission, agent }: Caller, summary: string, commit: string): Promise<object | Refusal> {
-  const round = captain.sortie(mission).rounds.find(({ pods }) => pods.some(({ id }) => id === agent))!;
-  const { git } = await captain.repository();
+  const { runtime, depot } = captain.station;
+  const round = roundWith(captain.sortie(mission), agent);
+  const { host, branch } = podOf(captain.sortie(mission), agent)!;
+  const { git, fence } = await captain.repository();
+  await depot.obtain(captain.name, commit);
+  // The Captain reviews a Pod's work by the name of its branch.
+  if (host !== runtime.host) await fence.move(branch, commit);
   const head = round.head!;
   const [old, contains, leak] = await Promise.all([
     isAncestor(git, commit, head),
@@ -29,10 +34,12 @@ async function handOver({ captain, mission, agent }: Caller, summary: string, co
 
 export async function callPodTool(
   captain: Captain,
-  { mission, pod, tool, input, commit }: CallInput<"captain", "podTool">,
+  { mission, pod, host, tool, input, commit }: CallInput<"captain", "podTool">,
 ): Promise<object | Refusal> {
   const sortie = await captain.ledger.read(mission);
-  if (!sortie || !podOf(sortie, pod)) return refuse("agent-retired", "You have been retired. End your turn.");
+  // A host that was cut off may still run a Pod that has since moved.
+  const known = sortie && podOf(sortie, pod);
+  if (!known || (host ?? known.host) !== known.host) return refuse("agent-retired", "You have been retired. End your turn.");
   if (!Object.hasOwn(POD_TOOLS, tool)) return refuse("unknown-tool", `A Pod has no tool "${tool}".`);
   const parsed = (POD_TOOLS as Tools)[tool]!.input.safeParse(input);
   if (!parsed.success) return refuse("invalid-input", explain(parsed.error));

@@ -1,9 +1,8 @@
-import { accepted } from "../../../shared/bus/calls.ts";
 import { BUILT_IN_AGENTS } from "../../../shared/protocol/config.ts";
 import { sameName } from "../../../shared/protocol/names.ts";
 import { isRefusal, refuse } from "../../../shared/protocol/refusal.ts";
 import type { CAPTAIN_TOOLS } from "../../../shared/protocol/tools.ts";
-import { retirePod } from "../agents/pod-turn.ts";
+import { placePod, retirePod } from "../agents/pod-turn.ts";
 import type { Captain } from "../captain.ts";
 import { openPullRequest } from "../effects/delivering.ts";
 import { ground } from "../effects/grounding.ts";
@@ -11,6 +10,7 @@ import { listenToMission } from "../effects/listening.ts";
 import { mergeAgents, placeBranch } from "../effects/merging.ts";
 import { sendRequests } from "../effects/requests.ts";
 import { watchSortie } from "../effects/watching.ts";
+import { chooseHost } from "../hosts.ts";
 import { activeRound, allPods, podOf } from "../rules/lookup.ts";
 import { dismiss, maySpawn, message, nextPodId, spawn } from "../rules/pods.ts";
 import { abandonRound, continueRound, proposePlan, raiseCap, startRound } from "../rules/rounds.ts";
@@ -19,11 +19,10 @@ import { type Handlers, LATER } from "./shared-tools.ts";
 import { overlapsOf, planOf } from "./work-graph.ts";
 
 /** Lets Pod hosts use the time before the first spawn. Nothing depends on it. */
-function prepareCheckouts(captain: Captain, mission: string): void {
+async function prepareCheckouts(captain: Captain, mission: string): Promise<void> {
+  const { runtime } = captain.station;
   const hint = { project: captain.name, mission, commit: activeRound(captain.sortie(mission)).head! };
-  captain.bus.calls
-    .call("pod", "prepare", hint, { impatient: true })
-    .catch((err: unknown) => captain.log.debug({ err }, "could not prepare checkouts"));
+  await captain.bus.calls.call("pod", "prepare", hint, { instance: await chooseHost(runtime, runtime.host), impatient: true });
 }
 
 /** Retiring is never fatal: whatever fails here is retried in the background. */
@@ -66,7 +65,7 @@ export const ROUND_HANDLERS: Handlers<RoundTools> = {
     const result = await captain.decide(mission, (draft) => proposePlan(draft, text, plan, notes));
     if (isRefusal(result)) return result;
     await sendRequests(captain, mission);
-    prepareCheckouts(captain, mission);
+    prepareCheckouts(captain, mission).catch((err: unknown) => captain.log.debug({ err }, "could not prepare checkouts"));
     return result;
   },
 
@@ -83,8 +82,7 @@ export const ROUND_HANDLERS: Handlers<RoundTools> = {
       const sortie = captain.sortie(mission);
       const { number, head } = activeRound(sortie);
       const pod = { id: nextPodId(sortie, name), mission, project: captain.name, name, agent, start: head! };
-      const [placed] = await Promise.all([captain.bus.calls.call("pod", "place", pod), placeBranch(captain, mission, number)]);
-      const placement = accepted(placed);
+      const [placement] = await Promise.all([placePod(captain, pod), placeBranch(captain, mission, number)]);
       return (
         (await captain.decide(mission, (draft) => spawn(draft, { ...pod, brief, placement }))) ?? {
           status: "spawned",

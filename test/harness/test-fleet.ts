@@ -2,8 +2,9 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { parse, stringify } from "yaml";
+import manifest from "../../package.json" with { type: "json" };
 import { Client } from "../../services/cli/client.ts";
 import { Home } from "../../shared/runtime/home.ts";
 import { Puppet, Puppets } from "./puppets.ts";
@@ -29,7 +30,7 @@ export class TestFleet {
   }
 
   constructor(dist, env) {
-    this.bin = join(dist, "fleet.mjs");
+    this.bin = join(dist, basename(manifest.bin.fleet));
     /** Removed at the end, with whatever a test puts in it. */
     this.root = realpathSync(mkdtempSync(join(tmpdir(), "fleet-test-")));
     this.home = join(this.root, "fleet");

@@ -15,6 +15,9 @@ function speakerOf({ author: { role, name }, project }: Entry): string {
   return role === "operator" ? `Fleet${project ? `, in ${project}` : ""}` : "You";
 }
 
+/** The first paragraph, without addresses in the temporary folder. */
+const gistOf = ({ text }: Entry): string => text.split("\n\n", 1)[0]!.replace(/:? file:\/\/\S+/g, "");
+
 /** Tells the demo's story in the terminal. Under `--json` it is silent. */
 export class Narrator {
   constructor(private readonly out: Output) {}
@@ -25,7 +28,8 @@ export class Narrator {
 
   introduce(sandbox: boolean, automatic: boolean): void {
     this.say("Fleet demo: one feature across two sample repositories, api and web", "bold");
-    this.say("The agents are scripted: they call no model and need no account. The services, git and the tests are real.");
+    this.say("The agents are scripted: they call no model and need no account.");
+    this.say("The services and git are real, and each merge must pass the sample's own tests.");
     if (!sandbox) this.say("There is no sandbox on this machine, so the script runs without one. `fleet doctor` says more.");
     this.say(`You are the Council, which decides. ${automatic ? "The demo answers for you." : "Ctrl-C ends the demo."}\n`);
   }
@@ -33,7 +37,7 @@ export class Narrator {
   tell(entry: Entry): void {
     if (UNTOLD.includes(entry.kind)) return;
     const to = entry.kind === "brief" ? `To ${entry.to?.split("/").at(-1)}: ` : "";
-    const text = indent(to + entry.text, " ".repeat(SPEAKER_WIDTH)).trimStart();
+    const text = indent(to + gistOf(entry), " ".repeat(SPEAKER_WIDTH)).trimStart();
     this.say(speakerOf(entry).padEnd(SPEAKER_WIDTH) + text, STYLES[entry.kind]);
   }
 
@@ -42,11 +46,11 @@ export class Narrator {
       kind === "ruling"
         ? "The Captains went to arbitration and still disagree"
         : merge
-          ? `Land ${project} #${merge.number}?`
+          ? `Land pull request #${merge.number} in ${project}?`
           : `The ${kind} for ${project}`;
     const statements = positions.map((each) => `${each.project} ${each.stance}s: ${each.text}`);
     this.say(`\n${heading}`, "yellow");
-    this.say(indent([body, ...statements, ...(merge ? [merge.diffstat] : [])].join("\n")));
+    this.say(indent(merge ? merge.diffstat.replace(/^ /gm, "") : [body, ...statements].join("\n")));
     this.say(indent(effect), "dim");
   }
 

@@ -37,6 +37,12 @@ function problemOf({ sorties }: MissionStatus): string | undefined {
   return [...sorties.flatMap(({ problems }) => problems), ...pods.flatMap(({ problem }) => problem ?? [])][0];
 }
 
+/** Landing is offered once both pull requests are open, and in the order in which Fleet will land them. */
+function isDue({ kind, project }: InboxItem, { sorties }: MissionStatus): boolean {
+  if (kind !== "merge") return true;
+  return sorties.every(({ project: each, rounds: [round] }) => round?.pullRequest && (each !== project || round.after.length === 0));
+}
+
 /** Asks for the feature and acts as the Council, until both pull requests have landed or the person rejects something. */
 export async function perform(context: Context, narrator: Narrator, automatic: boolean, interrupted: AbortSignal): Promise<MissionStatus> {
   const client = new Client(context);
@@ -66,9 +72,7 @@ export async function perform(context: Context, narrator: Narrator, automatic: b
       if (problem) throw new Error(`The demo cannot go on: ${problem}`);
       if (status.state === "landed") return status;
 
-      // Landing waits for both pull requests, so that the person sees them side by side.
-      const delivered = status.sorties.every(({ rounds }) => rounds[0]?.pullRequest);
-      const next = inbox.find(({ id, kind }) => !decided.has(id) && (kind !== "merge" || delivered));
+      const next = inbox.find((item) => !decided.has(item.id) && isDue(item, status));
       if (!next) continue;
       const request = await client.get<Request>(path`/requests/${next.id}`);
       narrator.present(request);

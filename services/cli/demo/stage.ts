@@ -1,4 +1,5 @@
 import { delimiter, dirname, join } from "node:path";
+import { quote } from "shell-quote";
 import { stringify } from "yaml";
 import { Git } from "../../../shared/git/run.ts";
 import type { Context } from "../context.ts";
@@ -6,7 +7,7 @@ import { SAMPLES, writeFiles } from "./samples.ts";
 
 /** Nothing of the person's own fleet, Slack or GitHub reaches the demo's. */
 export const demoEnvironment = (folder: string, { PATH, LANG }: NodeJS.ProcessEnv): NodeJS.ProcessEnv => ({
-  PATH: [dirname(process.execPath), PATH].join(delimiter),
+  PATH: [PATH, dirname(process.execPath)].join(delimiter),
   LANG,
   HOME: join(folder, "user"),
 });
@@ -21,7 +22,7 @@ export async function setStage(context: Context, sandbox: boolean): Promise<void
     await git.exec(["init", "--initial-branch=main"]);
     await git.exec(["add", "--all"]);
     await git.exec(["commit", "--message", description]);
-    return [name, { source: git.directory, description, verify: "node --test" }] as const;
+    return [name, { source: git.directory, description, verify: quote([process.execPath, "--test"]) }] as const;
   });
   const config = {
     agent: "scripted",

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { defer } from "../../services/council/records.ts";
 import { decide } from "../../services/council/request/decide.ts";
 import { Config } from "../../shared/protocol/config.ts";
 import { subjects } from "../../shared/protocol/subjects.ts";
@@ -114,7 +115,7 @@ it("finishes a decision whose writer died just after storing it, and rebuilds da
   expect(await fleet.status(mission)).toMatchObject({ sorties: [{ project: "api" }] });
 
   const answer = { id, person: { id: "owner", name: "owner", surface: "cli" }, verdict: "answered", text: "Port 8080." };
-  const events = decide(await fleet.json("show", id), answer, Config.parse({}));
+  const events = defer(decide(await fleet.json("show", id), answer, Config.parse({})));
   await council.streams.add(subjects.ledger("request", id), { id: "cut-short", at: Date.now(), events });
   await nextTurn(fleet, turn, "Port 8080.");
   expect(await fleet.inbox(mission)).toEqual([]);
@@ -127,7 +128,7 @@ describe("a budget", () => {
     const thank = (turn) => turn.must("post", { text: "Thank you!", to: turn.project === "api" ? "web" : "api" });
     const captains = fleet.agents({ mission });
     await web.end();
-    captains.auto(thank);
+    const stopThanking = captains.auto(thank);
     await thank(api);
     await api.end();
 
@@ -149,8 +150,11 @@ describe("a budget", () => {
     expect(new Set([first.id, second.id, third.id]).size).toBe(3);
     expect(captains.prompts.length).toBeGreaterThanOrEqual(turns + 6);
 
+    stopThanking();
     await fleet.json("archive", mission);
     await untilNoRequest(mission);
+    await fleet.followUp(mission, "Start again");
+    await fleet.captain(mission, "api").turn("Start again");
   });
 
   it("counts spend per Pod, sortie and mission across a restart, and holds a specialist too", async () => {

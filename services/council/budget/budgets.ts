@@ -1,11 +1,12 @@
-import { Ledgers } from "../../../shared/bus/ledger.ts";
 import type { Message } from "../../../shared/bus/streams.ts";
 import type { CallInput } from "../../../shared/protocol/calls.ts";
-import { missionChannel, Post } from "../../../shared/protocol/entry.ts";
+import { addressOf, missionChannel, Post } from "../../../shared/protocol/entry.ts";
+import { FLEET } from "../../../shared/protocol/names.ts";
 import { STREAMS, subjects } from "../../../shared/protocol/subjects.ts";
 import { VIEWS } from "../../../shared/protocol/views.ts";
 import { requestId } from "../../../shared/runtime/ids.ts";
 import type { Runtime } from "../../../shared/runtime/service.ts";
+import { Records } from "../records.ts";
 import type { Requests } from "../request/requests.ts";
 import { personActed, renew, spend, type Terms } from "./decide.ts";
 import { BudgetEvent, BudgetState, evolve } from "./evolve.ts";
@@ -14,13 +15,13 @@ const VIEW = { ...VIEWS.budget, schema: BudgetState };
 
 /** The missions' spend, and the requests that hold a mission at its limit. */
 export class Budgets {
-  readonly ledgers: Ledgers<BudgetState, BudgetEvent>;
+  readonly ledgers: Records<BudgetState, BudgetEvent>;
 
   constructor(
     private readonly runtime: Pick<Runtime, "bus" | "config">,
     private readonly requests: Requests,
   ) {
-    this.ledgers = new Ledgers(runtime.bus, { view: VIEW, event: BudgetEvent, evolve });
+    this.ledgers = new Records(runtime.bus, { view: VIEW, event: BudgetEvent, evolve });
   }
 
   async start(): Promise<void> {
@@ -46,8 +47,10 @@ export class Budgets {
   private async hear(message: Message): Promise<void> {
     const mission = message.subject.split(".")[2]!;
     const post = this.runtime.bus.streams.decode(message, Post);
-    const budget = post && (await this.ledgers.load(mission));
-    if (!post || !budget) return;
+    // Asking Fleet for the status does not steer the work.
+    if (!post || post.to === addressOf(FLEET)) return;
+    const budget = await this.ledgers.load(mission);
+    if (!budget) return;
     const holding = budget.pausedBy === null ? null : await this.requests.ledgers.load(budget.pausedBy);
     const terms = await this.terms(mission);
     await this.ledgers.run(mission, (state) => personActed(state, { seq: message.seq, at: message.at, kind: post.kind }, holding, terms));

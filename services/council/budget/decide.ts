@@ -1,5 +1,5 @@
 import type { Config } from "../../../shared/protocol/config.ts";
-import type { Entry } from "../../../shared/protocol/entry.ts";
+import { type Entry, missionChannel, say } from "../../../shared/protocol/entry.ts";
 import { FLEET } from "../../../shared/protocol/names.ts";
 import type { NewRequest, Request } from "../../../shared/protocol/request.ts";
 import { NO_USAGE, type Usage } from "../../../shared/protocol/usage.ts";
@@ -71,7 +71,10 @@ export function personActed(
   if (holding.state === "rejected" && entry.at >= holding.decision!.at) return [acted, pause(after, holding.title, terms)];
   if (holding.state !== "lapsed" || entry.at < holding.lapsed!.at) return [acted];
   const reached = limitReached(after, terms.limits);
-  return [acted, reached ? pause(after, reached, terms) : { type: "resumed" }];
+  if (reached) return [acted, pause(after, reached, terms)];
+  // The Captains found the mission paused when they heard the person, and look again on this answer.
+  const text = "The mission is no longer paused: its count of turns starts again with your message.";
+  return [acted, { type: "resumed" }, say(missionChannel(terms.mission), FLEET, { kind: "answer", text })];
 }
 
 export const renew = (state: BudgetState | null, request: string): BudgetEvent[] =>

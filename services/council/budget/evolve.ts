@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Said } from "../../../shared/protocol/entry.ts";
 import { NewRequest } from "../../../shared/protocol/request.ts";
 import { Budget, sumUsage, Usage } from "../../../shared/protocol/usage.ts";
 
@@ -16,6 +17,7 @@ export const BudgetEvent = z.discriminatedUnion("type", [
   z.object({ type: z.literal("paused"), request: NewRequest }),
   z.object({ type: z.literal("renewed") }),
   z.object({ type: z.literal("resumed") }),
+  Said,
 ]);
 export type BudgetEvent = z.infer<typeof BudgetEvent>;
 
@@ -45,5 +47,7 @@ export function evolve(before: BudgetState | null, event: BudgetEvent): BudgetSt
       return { ...state, pausedBy: null, request: null, turnsAtLastPerson: turns, usdAtLastGrant: usd };
     case "resumed":
       return { ...state, pausedBy: null, request: null };
+    case "said":
+      return state;
   }
 }

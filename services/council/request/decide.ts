@@ -55,7 +55,7 @@ export function decide(state: RequestState | null, command: CallInput<"council",
   const text = command.text.trim();
   const refusal = refuseOutsider(config, person, state) ?? refuseClosed(state) ?? refuseMisfit(state, verdict, text);
   if (refusal) return refusal;
-  // The arbitration announces a ruling, so that the parties find it ended when they wake.
+  // The arbitration announces a ruling, so that the parties wake to find it ended.
   if (state.kind === "ruling") return [{ type: "decided", verdict: "answered", by: person, text }];
 
   const verb = { approved: "Approved", rejected: "Rejected", answered: "Answered" }[verdict];

@@ -96,7 +96,9 @@ export class Client {
           throw new Error("The gateway stopped before it answered. Check whether this took effect, then try again.", { cause: error });
         }
       }
-      if (Date.now() > deadline) throw new Error(`The gateway does not answer. See \`fleet ps\` and ${home.path("logs", "gateway.log")}`);
+      if (Date.now() > deadline) {
+        throw new Error(`The gateway does not answer (${gateway?.problem ?? "it is starting"}). See ${home.path("logs", "gateway.log")}`);
+      }
     }
   }
 

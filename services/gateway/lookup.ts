@@ -1,3 +1,4 @@
+import { existsSync, realpathSync } from "node:fs";
 import { unknownMission } from "../../shared/bus/missions.ts";
 import type { WorkingCopy } from "../../shared/protocol/api.ts";
 import { findProject, unknownProject } from "../../shared/protocol/config.ts";
@@ -5,21 +6,21 @@ import type { Mission } from "../../shared/protocol/mission.ts";
 import { refuse, type Refusal } from "../../shared/protocol/refusal.ts";
 import type { Request } from "../../shared/protocol/request.ts";
 import { type ViewKind, VIEWS } from "../../shared/protocol/views.ts";
-import { existsSync, realpathSync } from "node:fs";
 import type { Gateway } from "./gateway.ts";
 import { must } from "./http.ts";
 
 const SHOWN = 5;
 
 /** By its id, or by any start of it that no other shares. */
-async function find<T extends { id: string }>({ bus }: Gateway, kind: ViewKind<T>, written: string, unknown: Refusal): Promise<T> {
-  const start = written.trim().toLowerCase();
+async function find<T>({ bus, catalogue }: Gateway, kind: ViewKind<T>, written: string, unknown: Refusal): Promise<T> {
   const exact = await bus.views.get(kind, written);
   if (exact) return exact;
-  const [first, ...others] = start ? (await bus.views.list(kind)).filter(({ id }) => id.toLowerCase().startsWith(start)) : [];
-  if (!first || others.length === 0) return must(first ?? unknown);
-  const some = [first, ...others].slice(0, SHOWN).map(({ id }) => id);
-  return must<T>(refuse("ambiguous-id", `"${written}" starts the ids of several, such as ${some.join(", ")}. Give more of it.`));
+  const start = written.trim().toLowerCase();
+  const ids = start ? [...(await catalogue.changedAt(kind)).keys()].filter((id) => id.toLowerCase().startsWith(start)) : [];
+  if (ids.length > 1) {
+    must(refuse("ambiguous-id", `"${written}" starts the ids of several, such as ${ids.slice(-SHOWN).join(", ")}. Give more of it.`));
+  }
+  return must((await bus.views.get(kind, ids[0] ?? "")) ?? unknown);
 }
 
 export const missionOf = (gateway: Gateway, written: string): Promise<Mission> =>

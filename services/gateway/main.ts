@@ -7,6 +7,7 @@ import { randomId } from "../../shared/runtime/ids.ts";
 import { runService } from "../../shared/runtime/service.ts";
 import { tokenFile } from "../../shared/runtime/supervision.ts";
 import { buildApp } from "./app.ts";
+import { Catalogue } from "./catalogue.ts";
 
 const { env } = process;
 
@@ -33,7 +34,14 @@ function userName(): string {
 
 await runService("gateway", env, async (runtime) => {
   const token = readFileSync(tokenFile(runtime.home), "utf8").trim();
-  const app = buildApp({ ...runtime, env, token, owner: { id: "owner", name: userName() }, reloadGuests });
+  const app = buildApp({
+    ...runtime,
+    env,
+    catalogue: new Catalogue(runtime.bus),
+    token,
+    owner: { id: "owner", name: userName() },
+    reloadGuests,
+  });
   const port = Number(env.FLEET_GATEWAY_PORT ?? runtime.config().gateway.port);
   const server = createAdaptorServer({ fetch: app.fetch }).listen(port, "127.0.0.1");
   await once(server, "listening").catch((error: unknown) => {

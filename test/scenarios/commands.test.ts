@@ -1,11 +1,11 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
-import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { beforeAll, describe, expect, inject, it, onTestFinished } from "vitest";
 import { deliver, mergePod, nextTurn, Repository, startFleet, toFirstTurn, waitFor } from "../harness/fleet.ts";
 import { quote } from "../harness/turn.ts";
 
@@ -78,6 +78,8 @@ describe("the commands", () => {
       fleet.json("audit", short),
       fleet.json("gc"),
     ]);
+    const launched = execFileSync(process.execPath, [join(inject("dist"), "fleet.cjs"), "--json", "status", short], { env: fleet.env });
+    expect(JSON.parse(launched)).toMatchObject({ id: mission, state: "delivered" });
     expect(status).toMatch(/round 1, sealed.*#1 open.*pod routes +merged/s);
     expect(overview).toMatch(new RegExp(`${mission} +delivered +api`));
     expect(diff).toContain(`+++ b/routes.txt\n@@ -0,0 +1 @@\n+${mission}\n`);
@@ -121,6 +123,19 @@ describe("the commands", () => {
     expect(await terminal.ended).toBe(0);
     expect(terminal.screen).toContain(`${turn.mission}, landed`);
     expect(api.files()).toContain("changelog.txt");
+  });
+
+  it("put the Operator's question in a terminal, and end once Fleet itself has answered", async () => {
+    const terminal = inTerminal(["ask", "Make it faster"]);
+    const turn = await fleet.operator().turn("Make it faster");
+    await turn.must("ask_person", { question: "The service or the pages?" });
+    await turn.end();
+    await terminal.answers("Your reply", "web");
+    await (await fleet.captain(turn.mission, "web").turn()).must("finish", { answer: "It is fast already." });
+    const asked = inTerminal(["ask", "projects"]);
+    expect(await asked.ended).toBe(0);
+    expect(asked.screen).toMatch(/api.*web/s);
+    await terminal.shows("It is fast already.");
   });
 
   it("keep an agent's control characters from the terminal, and use colour only where it is wanted", async () => {

@@ -2,12 +2,14 @@ import { EventEmitter, on } from "node:events";
 import type { Entry } from "../../../shared/protocol/entry.ts";
 import type { InboxItem, Request, Verdict } from "../../../shared/protocol/request.ts";
 import type { MissionState, MissionStatus } from "../../../shared/protocol/status.ts";
+import { randomId } from "../../../shared/runtime/ids.ts";
 import { channelRoute, Client, path, RefusedError } from "../client.ts";
 import type { Context } from "../context.ts";
 import { prompt } from "../terminal/prompt.ts";
 import { showEntry, showMission, showRequest, takesAnswer } from "../terminal/render.ts";
 import { decide } from "./requests.ts";
 
+const SECOND_LOOK_MS = 250;
 const AT_REST: MissionState[] = ["landed", "finished", "archived", "stopped"];
 
 /** Undefined leaves the request open. There is no default, so that a stray Enter decides nothing. */
@@ -34,18 +36,29 @@ export async function followMission(context: Context, mission: string, since: nu
   const wakes = on(news, "news");
   const offered = new Map<string, AbortController>();
   let after = 0;
+  let due = false;
+  const wake = (): void => {
+    if (!due) news.emit("news");
+    due = true;
+  };
+  // News can overtake what is stored, so each is followed by a second look.
+  const again = setTimeout(wake, SECOND_LOOK_MS).unref();
+  const ring = (): void => {
+    wake();
+    again.refresh();
+  };
 
   async function listen(): Promise<void> {
     const entries = async (): Promise<void> => {
       for await (const entry of client.lines<Entry>(channelRoute({ mission }), { follow: true }, ended.signal)) {
-        if (entry.at >= since) news.emit("news");
+        if (entry.at >= since) ring();
       }
     };
     const changes = async (): Promise<void> => {
       for await (const { view, state } of client.lines<{ view: string; state?: Partial<Request> }>("/changes", {}, ended.signal)) {
         // Decided on another surface while the question is on the screen.
         if (view === "request" && state?.state !== "open") offered.get(state?.id ?? "")?.abort();
-        if (view === "ready" || state?.mission === mission) news.emit("news");
+        if (view === "ready" || state?.mission === mission) ring();
       }
     };
     await Promise.all([entries(), changes()]);
@@ -66,13 +79,29 @@ export async function followMission(context: Context, mission: string, since: nu
     });
   }
 
+  /** Until a project is chosen, what the Operator says is a question. Gives whether the mission goes on. */
+  async function answerOperator(): Promise<boolean> {
+    const { members } = await client.get<MissionStatus>(path`/missions/${mission}`);
+    if (members.some(({ role }) => role === "captain")) return true;
+    const text = await prompt("\nYour reply (nothing leaves it for later): ", ended.signal);
+    if (text) await client.send("POST", "/missions", { id: randomId(), mission, text });
+    else out.line(`Reply with \`fleet ask --mission ${mission} TEXT\`.`, "dim");
+    return Boolean(text);
+  }
+
   async function show(): Promise<void> {
     while (!(await wakes.next()).done) {
+      due = false;
+      let latest: Entry | undefined;
       const status = await client.get<MissionStatus>(path`/missions/${mission}`);
       for await (const entry of client.lines<Entry>(channelRoute({ mission }), { after })) {
         after = entry.seq;
         // A plan is shown with its request.
-        if (entry.at >= since && entry.kind !== "plan") showEntry(out, entry);
+        if (entry.at >= since && entry.kind !== "plan") showEntry(out, (latest = entry));
+      }
+      if (latest?.kind === "answer" && latest.author.role === "operator") {
+        // Fleet's own code has answered a question about status, and nobody else will speak.
+        if (latest.author.name === "fleet" || !(await answerOperator())) return;
       }
       // A follow-up finds the mission at rest until its Captain has heard it.
       const busy = status.sorties.some(({ captain }) => captain === "busy" || captain === "queued");

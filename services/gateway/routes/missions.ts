@@ -13,23 +13,26 @@ import { bodyOf, Count, must, queryOf } from "../http.ts";
 import { missionOf, projectAt, projectOf } from "../lookup.ts";
 
 export function missionRoutes(api: Api, gateway: Gateway): void {
-  const { bus, config } = gateway;
+  const { bus, catalogue, config } = gateway;
   const idOf = async (written: string): Promise<string> => (await missionOf(gateway, written)).id;
 
   api.get("/overview", async (c) => {
     const { limit } = queryOf(c, { limit: Count.default(20) });
     const [missions, sorties, inbox] = await Promise.all([
-      bus.views.list(VIEWS.mission),
-      bus.views.list(VIEWS.sortie),
+      catalogue.changedAt(VIEWS.mission),
+      catalogue.changedAt(VIEWS.sortie),
       bus.views.list(VIEWS.inbox),
     ]);
-    const changedAt = new Map(missions.map(({ id, openedAt }) => [id, openedAt]));
-    for (const sortie of sorties) changedAt.set(sortie.mission, Math.max(sortie.changedAt, changedAt.get(sortie.mission) ?? 0));
-    const latest = missions.sort((a, b) => changedAt.get(b.id)! - changedAt.get(a.id)!).slice(0, limit);
+    const changedAt = new Map(missions);
+    for (const [key, at] of sorties) {
+      const mission = key.split(".")[0]!;
+      if (at > (changedAt.get(mission) ?? Infinity)) changedAt.set(mission, at);
+    }
+    const latest = [...changedAt].sort(([, a], [, b]) => b - a).slice(0, limit);
     return c.json({
       projects: Object.entries(config().projects).map(([name, { source, description }]) => ({ name, source, description })),
-      missions: await Promise.all(latest.map(async ({ id }) => must(await readStatus(bus, id)))),
-      more: missions.length > limit,
+      missions: await Promise.all(latest.map(async ([id]) => must(await readStatus(bus, id)))),
+      more: missions.size > limit,
       inbox,
     } satisfies Overview);
   });

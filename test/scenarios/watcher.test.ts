@@ -311,6 +311,7 @@ describe("plain git", () => {
 it("a signed webhook is acted on without waiting for a poll", async () => {
   fleet.configure((config) => (config.pollSeconds = 3600));
   const { hosted, captain, pull } = await sealed("hooked");
+  await waitFor("the look that follows a delivery", () => github.calls(/hooked\/pulls\/1\/comments$/).length > 0);
   github.addWebhook(`http://127.0.0.1:${liveSupervision(new Home(fleet.home)).ports.gateway}/webhooks/github`, WEBHOOK_SECRET);
   hosted.comment(pull.number, "Seen at once");
   expect((await captain.turn()).prompt).toContain("Seen at once");

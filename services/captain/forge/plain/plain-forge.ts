@@ -59,7 +59,7 @@ export class PlainForge implements Forge {
     }
     return refuse(
       "base-moved",
-      `${pull.target} moved during each of ${LANDING_ATTEMPTS} attempts to land. Approve again when it is quieter.`,
+      `${pull.target} moved during each of ${LANDING_ATTEMPTS} attempts to land. It can land once that is quieter.`,
     );
   }
 

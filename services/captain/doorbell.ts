@@ -30,7 +30,7 @@ export async function ring(captain: Captain, { kind, id }: Channel, seq: number)
   await listenToMission(captain, id, seq);
   if (outward) {
     const [entry] = await captain.bus.channels.list({ kind, id }, seq - 1, seq);
-    if (waiting && entry?.kind === "decision") await followReferral(captain, id, entry.request);
+    if (waiting && entry?.kind === "decision") await followReferral(captain, id);
     if (entry && NEWS.includes(entry.kind)) lookAround(captain, id);
   }
   // A budget that has been renewed changes nothing in this ledger.

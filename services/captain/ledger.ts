@@ -1,5 +1,5 @@
 import type { Bus } from "../../shared/bus/bus.ts";
-import { type Decision, decisionSchema, Journal } from "../../shared/bus/journal.ts";
+import { announce, type Decision, decisionSchema, Journal } from "../../shared/bus/journal.ts";
 import type { Snapshot } from "../../shared/bus/views.ts";
 import { isRefusal } from "../../shared/protocol/refusal.ts";
 import type { Project, Sortie } from "../../shared/protocol/sortie.ts";
@@ -174,7 +174,7 @@ export class ProjectLedger {
     // Views go first, so that whoever an entry wakes finds the state that it speaks of.
     for (const [mission, snapshot] of touched) if (snapshot.state) await this.saveSortie(mission, snapshot);
     for (const decision of decisions)
-      if (decision === decisions.at(-1) || Date.now() - decision.at < REPEATABLE_MS) await this.journal.announce(decision);
+      if (decision === decisions.at(-1) || Date.now() - decision.at < REPEATABLE_MS) await announce(this.bus, decision);
     this.finished = { ...this.head, revision: this.finished.revision };
     this.saving = this.saving.then(() => this.saveProject()).catch(() => undefined);
   }

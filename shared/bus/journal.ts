@@ -61,12 +61,11 @@ export class Journal<Event extends { type: string }> {
       if (this.last === expected) this.last = (await this.bus.streams.last(STREAMS.ledgers, this.subject))?.seq ?? 0;
     }
   }
+}
 
-  /** Publishes what a decision said. Safe to repeat. */
-  async announce({ id, events }: Decision<Event>): Promise<void> {
-    const said = (events as { type: string }[]).filter(isSaid);
-    await Promise.all(
-      said.map(({ channel, author, post }, index) => this.bus.channels.post(channel, author, { id: `${id}-${index}`, ...post })),
-    );
-  }
+/** Publishes what a decision said. Safe to repeat. */
+export async function announce(bus: Bus, { id, events }: { id: string; events: { type: string }[] }): Promise<void> {
+  await Promise.all(
+    events.filter(isSaid).map(({ channel, author, post }, index) => bus.channels.post(channel, author, { id: `${id}-${index}`, ...post })),
+  );
 }

@@ -4,7 +4,7 @@ import { STREAMS, subjects } from "../protocol/subjects.ts";
 import type { ViewKind } from "../protocol/views.ts";
 import { Lanes } from "../runtime/lanes.ts";
 import type { Bus } from "./bus.ts";
-import { type Decision, decisionSchema, Journal } from "./journal.ts";
+import { announce, type Decision, decisionSchema, Journal } from "./journal.ts";
 import type { Stop } from "./streams.ts";
 
 export interface LedgerKind<State, Event> {
@@ -18,8 +18,8 @@ export interface LedgerKind<State, Event> {
 }
 
 /**
- * All ledgers of one kind. A decision is appended, its `said` events are published, `settle` runs, and then the view
- * is saved. Whatever lies past the view is therefore unfinished, and the next use of that ledger finishes it.
+ * All ledgers of one kind. A decision is appended, `settle` runs, the view is saved, and then its `said` events are
+ * published, so that whoever an entry wakes finds the state that it speaks of. `recover` finishes what a crash cut short.
  */
 export class Ledgers<State, Event extends { type: string }> {
   private readonly schema: z.ZodType<Omit<Decision<Event>, "seq">>;
@@ -39,18 +39,16 @@ export class Ledgers<State, Event extends { type: string }> {
       let snapshot = await this.bus.views.snapshot(view, id);
       const journal = new Journal(this.bus, subjects.ledger(view.name, id), this.schema, snapshot.seq);
       const finish = async (decisions: Decision<Event>[]): Promise<void> => {
-        for (const decision of decisions) {
-          const state = decision.events.reduce((each, event) => this.kind.evolve(each, event, decision.at), snapshot.state);
-          // A damaged view is being rebuilt from the start; what was said long ago must not be said again.
-          if (!damaged || decision === decisions.at(-1)) await journal.announce(decision);
-          snapshot = { ...snapshot, state, seq: decision.seq };
+        // A damaged view is being rebuilt from the start; what was said long ago must not be said again.
+        const damaged = snapshot.state === null && snapshot.revision > 0;
+        for (const { events, at, seq } of decisions) {
+          snapshot = { ...snapshot, seq, state: events.reduce((each, event) => this.kind.evolve(each, event, at), snapshot.state) };
         }
-        damaged = false;
         if (decisions.length === 0 || snapshot.state === null) return;
         await this.kind.settle?.(snapshot.state);
         snapshot.revision = await this.bus.views.save(view, id, snapshot);
+        if (!damaged) for (const decision of decisions) await announce(this.bus, decision);
       };
-      let damaged = snapshot.state === null && snapshot.revision > 0;
 
       await finish(await journal.catchUp());
       for (;;) {
@@ -73,8 +71,10 @@ export class Ledgers<State, Event extends { type: string }> {
   /** Makes sure that every decision is finished, also when its writer died just after the append. */
   recover(): Promise<Stop> {
     const { name } = this.kind.view;
-    return this.bus.streams.consume(STREAMS.ledgers, `recover-${name}`, subjects.ledger(name, "*"), async ({ subject }) => {
-      await this.load(subject.split(".").at(-1)!);
+    return this.bus.streams.consume(STREAMS.ledgers, `recover-${name}`, subjects.ledger(name, "*"), async (message) => {
+      await this.load(message.subject.split(".").at(-1)!);
+      const decision = this.bus.streams.decode(message, this.schema);
+      if (decision) await announce(this.bus, decision);
     });
   }
 }

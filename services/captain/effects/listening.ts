@@ -8,7 +8,7 @@ import type { Draft } from "../rules/draft.ts";
 import { hear, isPersonsMessage } from "../rules/hearing.ts";
 import { acceptInvitation, declineInvitation, invitationRequest, invitationsTo, receiveInvitation } from "../rules/invitations.ts";
 import { openSortie } from "../rules/sorties.ts";
-import { actOnDecision, readDecided, spend } from "./requests.ts";
+import { actOnDecision, spend } from "./requests.ts";
 
 /** Entries per decision, which keeps a decision small however busy the channel is. */
 const BATCH = 200;
@@ -112,13 +112,12 @@ export async function accept(captain: Captain, mission: string, cleared: boolean
   await captain.decide(mission, (draft) => acceptInvitation(draft, texts, worktreeOf(captain, mission), cleared, reason));
 }
 
-/** Puts a referred invitation to the Council, and acts on its decision. `decided` says that an entry has announced one. */
-export function followReferral(captain: Captain, mission: string, decided?: string): Promise<void> {
+/** Puts a referred invitation to the Council, and acts on its decision.  */
+export function followReferral(captain: Captain, mission: string): Promise<void> {
   return captain.lanes.run(`referral ${mission}`, async () => {
     const [invitation] = invitationsTo({ project: captain.ledger.project, mission });
     if (!invitation?.request) return;
-    const request =
-      decided === invitation.request ? await readDecided(captain, decided) : await captain.bus.views.get(VIEWS.request, invitation.request);
+    const request = await captain.bus.views.get(VIEWS.request, invitation.request);
     if (!request) {
       const text = [...(await invitationTexts(captain, mission)).values()].slice(0, 3).join("\n\n");
       accepted(

@@ -1,7 +1,5 @@
-import { setTimeout as delay } from "node:timers/promises";
 import { accepted } from "../../../shared/bus/calls.ts";
 import { isRefusal } from "../../../shared/protocol/refusal.ts";
-import type { Request } from "../../../shared/protocol/request.ts";
 import { VIEWS } from "../../../shared/protocol/views.ts";
 import type { Captain } from "../captain.ts";
 import { applyDecision, isSpentAtOnce } from "../rules/decisions.ts";
@@ -22,16 +20,6 @@ export function sendRequests(captain: Captain, mission: string): Promise<void> {
   });
 }
 
-/** The record of a request that an entry says is decided. The entry is published a moment before the record. */
-export async function readDecided(captain: Captain, id: string): Promise<Request> {
-  for (let wait = 1; wait < 2000; wait *= 2) {
-    const request = await captain.bus.views.get(VIEWS.request, id);
-    if (request && request.state !== "open") return request;
-    await delay(wait);
-  }
-  throw new Error(`The council service has not recorded its decision on ${id}.`);
-}
-
 /** Spends an approval on this project. False if it has lapsed, or is for another project or revision. */
 export async function spend(captain: Captain, id: string, revision: string, purpose: string): Promise<boolean> {
   return !isRefusal(await captain.bus.calls.call("council", "use", { id, project: captain.name, revision, purpose }));
@@ -40,7 +28,8 @@ export async function spend(captain: Captain, id: string, revision: string, purp
 export async function actOnDecision(captain: Captain, mission: string, id: string): Promise<void> {
   const pending = captain.ledger.open(mission)?.pending.find((each) => each.id === id);
   if (!pending || pending.withdrawn !== null) return;
-  const request = await readDecided(captain, id);
+  const request = await captain.bus.views.get(VIEWS.request, id);
+  if (!request || request.state === "open") return;
   const unusable =
     request.state === "approved" &&
     isSpentAtOnce(pending) &&

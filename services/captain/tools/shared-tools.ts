@@ -2,6 +2,7 @@ import { readStatus } from "../../../shared/bus/missions.ts";
 import { resolveAddressee } from "../../../shared/protocol/addressees.ts";
 import { findProject, unknownProject } from "../../../shared/protocol/config.ts";
 import { addressChannel, addressOf, arbitrationChannel, type Entry, missionChannel, type Post } from "../../../shared/protocol/entry.ts";
+import type { Member } from "../../../shared/protocol/mission.ts";
 import { sameName } from "../../../shared/protocol/names.ts";
 import { isRefusal, refuse, type Refusal } from "../../../shared/protocol/refusal.ts";
 import type { SharedTools, ToolInput, Tools } from "../../../shared/protocol/tools.ts";
@@ -65,7 +66,15 @@ export const SHARED_HANDLERS: Handlers<SharedTools> = {
     let to: string | Refusal | undefined;
     if (written !== undefined) {
       const { mission, sorties } = await survey(captain, caller.mission);
-      to = resolveAddressee(written, captain.station.runtime.config(), mission, sorties, captain.name);
+      const resolve = (members: Member[]): string | Refusal =>
+        resolveAddressee(written, captain.station.runtime.config(), { ...mission, members }, sorties, captain.name);
+      to = resolve(mission.members);
+      // An outside agent's first post can be answered before it is on record as a member.
+      if (isRefusal(to)) {
+        const authors = (await captain.bus.channels.list(missionChannel(mission.id))).map(({ author }) => author);
+        const guest = resolve(authors.filter(({ role }) => role === "guest"));
+        if (!isRefusal(guest)) to = guest;
+      }
     }
     if (isRefusal(to)) return to;
     await speak(caller, { text, to });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import { LIMITS } from "../../shared/protocol/limits.ts";
 import { deliver, mergePod, nextTurn, reportPod, Repository, startFleet, toFirstTurn, writeFiles } from "../harness/fleet.ts";
+import { connectGuest } from "../harness/logins.ts";
 
 let fleet;
 beforeAll(async () => (fleet = await startFleet()));
@@ -84,7 +85,7 @@ describe("bad input names its cause and loses nothing", () => {
 });
 
 describe("limits", () => {
-  it("refuses what is too long, naming the limit, and takes what is just short enough", async () => {
+  it("refuses what is too long or too deep, naming the limit, and takes what is just short enough", async () => {
     fleet.addProject("long");
     const tooLong = "x".repeat(LIMITS.message + 1);
     const naming = (limit) => ({ refused: expect.any(String), message: expect.stringContaining(String(limit)) });
@@ -98,6 +99,12 @@ describe("limits", () => {
     expect(await turn.call("post", { text: tooLong })).toMatchObject(naming(LIMITS.message));
     expect(await turn.call("propose_plan", { plan: "x".repeat(LIMITS.plan + 1) })).toMatchObject(naming(LIMITS.plan));
     expect(await turn.call("open_pull_request", { title: "x".repeat(LIMITS.title + 1), body: "" })).toMatchObject(naming(LIMITS.title));
+
+    const guest = await connectGuest(fleet, "verbose");
+    await guest.post("mission", turn.mission, { text: tooLong });
+    await fleet.entry(turn.mission, `longer than ${LIMITS.message} characters`);
+    await guest.post("mission", turn.mission, `{"text":"Deep","more":${"[".repeat(50_000)}${"]".repeat(50_000)}}`);
+    await fleet.entry(turn.mission, `deeper than ${LIMITS.nesting} levels`);
 
     await turn.must("propose_plan", { plan: "計".repeat(LIMITS.plan) });
     await fleet.approve(await fleet.request(turn.mission, "plan"));

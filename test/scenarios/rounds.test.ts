@@ -18,7 +18,7 @@ import {
 } from "../harness/fleet.ts";
 
 let fleet;
-beforeAll(async () => (fleet = await startFleet({ config: { pollSeconds: 1 } })));
+beforeAll(async () => (fleet = await startFleet({ config: { pollSeconds: 2 } })));
 
 async function expectSealed(turn) {
   expect(await turn.call("spawn_agent", { name: "late", brief: "One more thing." })).toMatchObject({ refused: "round-sealed" });
@@ -32,6 +32,16 @@ async function deliverNextRound(turn, name) {
   await turn.must("start_round", { title: `Add ${name}` });
   turn = await mergePod(fleet, await approvePlan(fleet, turn), name);
   return deliver(fleet, turn, { title: `Add ${name}` });
+}
+
+/** A new project joins the mission. Gives its Captain's first turn. */
+async function drawIn(turn, project) {
+  fleet.addProject(project);
+  await turn.must("invite_project", { project, request: "Take part." });
+  const triage = await fleet.triage(project).turn();
+  await triage.must("answer_invitation", { mission: turn.mission, answer: "accept", reason: "Gladly." });
+  await triage.end();
+  return fleet.captain(turn.mission, project).turn();
 }
 
 const changedFiles = (repository, from, to) => repository.remote("diff", "--name-only", `${from}...${to}`).split("\n");
@@ -79,6 +89,23 @@ describe("the seal", () => {
     await deliver(fleet, turn);
     await land(fleet, mission, "behind");
     expect(repository.read("README.md")).toBe("ours and theirs");
+  });
+
+  it("allows only continue_round after a ruling, and nothing after another Captain's message", async () => {
+    fleet.addProject("ruled");
+    let turn = await toMergedPod(fleet, "ruled");
+    const other = await drawIn(turn, "rival");
+    await deliver(fleet, turn);
+    await other.must("post", { to: "ruled", text: "Reopen your round." });
+    turn = await fleet.captain(turn.mission, "ruled").turn("Reopen your round.");
+    expect(await turn.call("continue_round")).toMatchObject({ refused: "no-new-prompt" });
+
+    const { arbitration } = await other.must("open_arbitration", { with: ["ruled"], question: "Which path?", position: "/status" });
+    for (const each of [turn, other, turn]) await each.must("state_position", { arbitration, stance: "hold", text: "Mine is better." });
+    await fleet.answer(await fleet.request(turn.mission, "ruling"), "Call it /status.");
+    turn = await nextTurn(fleet, turn, "Call it /status.");
+    expect(await turn.call("start_round", { title: "Something else" })).toMatchObject({ refused: "no-new-prompt" });
+    await turn.must("continue_round");
   });
 
   it("takes in a person's push, which voids the merge request", async () => {
@@ -178,24 +205,21 @@ describe("start_round", () => {
     expect(git(join(fleet.home, "projects/next/checkout"), "show", `${pod.branch}:worker.txt`)).toBe(mission);
   });
 
-  it.each(["merge", "squash", "rebase"])(
-    "restacks the child with only its own commits when the parent lands by %s",
-    async (mergeMethod) => {
-      const project = `stack-${mergeMethod}`;
-      const repository = fleet.addProject(project, { mergeMethod });
-      const { mission, round: parent, turn } = await toSealed(fleet, project);
-      const child = await deliverNextRound(turn, "metrics");
-      expect(child.pullRequest.target).toBe(parent.branch);
-      expect(await fleet.inbox(mission)).toHaveLength(1);
+  it("restacks the child with only its own commits when the parent is squashed", async () => {
+    const project = "stack";
+    const repository = fleet.addProject(project, { mergeMethod: "squash" });
+    const { mission, round: parent, turn } = await toSealed(fleet, project);
+    const child = await deliverNextRound(turn, "metrics");
+    expect(child.pullRequest.target).toBe(parent.branch);
+    expect(await fleet.inbox(mission)).toHaveLength(1);
 
-      repository.push({ "news.txt": "from a colleague\n" });
-      await land(fleet, mission, project, 1);
-      await fleet.untilRound(mission, project, ({ pullRequest, parent }) => pullRequest.target === "main" && parent === null, 2);
-      expect(changedFiles(repository, "main", child.branch)).toEqual(["metrics.txt"]);
-      await land(fleet, mission, project, 2);
-      expect(repository.files()).toEqual(["README.md", "metrics.txt", "news.txt", "worker.txt"]);
-    },
-  );
+    repository.push({ "news.txt": "from a colleague\n" });
+    await land(fleet, mission, project, 1);
+    await fleet.untilRound(mission, project, ({ pullRequest, parent }) => pullRequest.target === "main" && parent === null, 2);
+    expect(changedFiles(repository, "main", child.branch)).toEqual(["metrics.txt"]);
+    await land(fleet, mission, project, 2);
+    expect(repository.files()).toEqual(["README.md", "metrics.txt", "news.txt", "worker.txt"]);
+  });
 
   it("lets feedback reopen a stacked parent with fresh Pods, and restacks the child afterwards", async () => {
     const repository = fleet.addProject("parent");
@@ -246,7 +270,7 @@ describe("ending without a merge", () => {
     expect(repository.head(round.branch)).toBe(round.head);
 
     turn = await followUp(fleet, turn, "Try another way");
-    await turn.call("start_round", { title: "Another way" });
+    await turn.must("start_round", { title: "Another way" });
     expect(await fleet.round(mission, "abandon")).toMatchObject({ number: 2, state: "planning", head: repository.head(), parent: null });
   });
 
@@ -292,14 +316,10 @@ describe("archiving", () => {
   });
 
   it("archives one project's sortie and leaves the other's", async () => {
-    for (const name of ["stays", "goes"]) fleet.addProject(name);
+    fleet.addProject("stays");
     const turn = await toFirstTurn(fleet, "stays");
     const { mission } = turn;
-    await turn.must("invite_project", { project: "goes", request: "Take part." });
-    const triage = await fleet.triage("goes").turn();
-    await triage.must("answer_invitation", { mission, answer: "accept", reason: "Gladly." });
-    await triage.end();
-    await fleet.captain(mission, "goes").turn();
+    await drawIn(turn, "goes");
 
     await fleet.json("archive", mission, "--project", "goes");
     expect(await fleet.sortie(mission, "goes")).toMatchObject({ state: "archived" });

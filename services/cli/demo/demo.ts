@@ -34,6 +34,8 @@ export async function runDemo({ yes, json, installDir, env }: DemoOptions): Prom
   const interrupted = new AbortController();
   const interrupt = (): void => interrupted.abort();
   for (const signal of SIGNALS) process.on(signal, interrupt);
+  // Other commands exit at once when their reader leaves, as with `| head`. This one has to clean up first.
+  process.stdout.removeAllListeners("error").on("error", interrupt);
 
   const folder = await realpath(await mkdtemp(join(tmpdir(), "fleet-demo-")));
   const context: Context = { home: new Home(join(folder, "home")), env: demoEnvironment(folder, env), installDir, out };

@@ -29,6 +29,9 @@ const pause = (): Promise<void> => new Promise((resolve) => setTimeout(resolve, 
 const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
 const wasCutOff = (error: unknown): boolean => codeOf(error) === "ECONNRESET" || codeOf(error) === "EPIPE";
 
+/** NATS is away for a moment when it restarts, and when it takes up a new login. */
+const busWasAway = (error: unknown): boolean => error instanceof RefusedError && error.refused === "bus-unreachable";
+
 const textOf = (response: IncomingMessage): Promise<string> =>
   new Promise((resolve, reject) => {
     let text = "";
@@ -57,8 +60,9 @@ export class Client {
   /** A list that comes one item a line. One with seqs goes on from where it was when the gateway restarts. */
   async *lines<T extends object>(route: string, query: Query = {}, signal?: AbortSignal): AsyncGenerator<T> {
     const { createInterface } = await import("node:readline");
+    const deadline = Date.now() + PATIENCE_MS;
     let { after } = query;
-    for (;;) {
+    for (; ; await pause()) {
       let response: IncomingMessage | undefined;
       try {
         response = await this.open("GET", withQuery(route, { ...query, after }), undefined, signal);
@@ -71,7 +75,7 @@ export class Client {
         if (response.complete) return;
       } catch (error) {
         if (signal?.aborted) return;
-        if (!wasCutOff(error)) throw error;
+        if (!wasCutOff(error) && !(busWasAway(error) && (query.follow || Date.now() < deadline))) throw error;
       } finally {
         response?.destroy();
       }
@@ -91,8 +95,10 @@ export class Client {
           return await this.accept(await this.exchange(supervision.ports.gateway, method, route, body, signal));
         }
       } catch (error) {
+        const repeatable = !body || "id" in body;
+        if (busWasAway(error) && repeatable && Date.now() < deadline) continue;
         if (codeOf(error) !== "ECONNREFUSED" && !wasCutOff(error)) throw error;
-        if (wasCutOff(error) && body && !("id" in body)) {
+        if (wasCutOff(error) && !repeatable) {
           throw new Error("The gateway stopped before it answered. Check whether this took effect, then try again.", { cause: error });
         }
       }

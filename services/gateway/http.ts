@@ -25,6 +25,9 @@ export function answerTo(error: unknown): [Refusal, ContentfulStatusCode] {
     return [error.refusal, refused.startsWith("unknown-") ? 404 : refused.startsWith("invalid-") ? 400 : 409];
   }
   if (error instanceof ConfigError) return [refuse("invalid-config", error.message), 409];
+  if (error instanceof Error && error.name === "NatsError") {
+    return [refuse("bus-unreachable", `NATS does not answer (${error.message}). See \`fleet ps\` and logs/nats.log in the home.`), 503];
+  }
   return error instanceof UnreachableError ? [refuse("unreachable", error.message), 503] : [refuse("fault", causeOf(error)), 500];
 }
 

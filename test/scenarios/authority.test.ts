@@ -126,6 +126,13 @@ describe("NATS logins", () => {
     expect(heard.slice(0, 3)).toEqual(["From a guest", "Still here", "From a person: [redacted]"]);
   });
 
+  it("can be made without failing a command", async () => {
+    let making = true;
+    const made = Promise.all([..."abcdefgh"].map(newLogin)).finally(() => (making = false));
+    while (making) expect(await fleet.status(mission)).toMatchObject({ id: mission });
+    expect(await made).toHaveLength(8);
+  });
+
   it("are needed, as is Redis's password", async () => {
     await expect(logIn({ inboxPrefix: "_INBOX" })).rejects.toThrow(/Authorization Violation/);
     expect(await text(openSocket(ports.redis, "127.0.0.1").end("PING\r\n"))).toContain("NOAUTH");

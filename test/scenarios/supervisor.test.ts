@@ -66,6 +66,21 @@ describe("the supervisor", () => {
     expect(processesIn(fleet.home)).toEqual([]);
   });
 
+  it("pauses ever longer before restarting a service that cannot start, and says why", async () => {
+    const fleet = await startFleet();
+    const good = readFileSync(fleet.configFile, "utf8");
+    const council = () => supervision(fleet).processes.find(({ service }) => service === "council");
+    writeFileSync(fleet.configFile, "polSeconds: 3\n");
+    process.kill(council().process.pid, "SIGKILL");
+    await waitFor("two failed starts", () => council().restarts >= 2 && council().state === "restarting");
+    expect((await fleet.cli("ps")).stdout).toMatch(/council .*polSeconds: unknown key/);
+    const pauses = [...fleet.serviceLogs().matchAll(/Restarting council in (\d+) ms/g)].map(([, ms]) => Number(ms));
+    expect(pauses.slice(1)).toEqual(pauses.slice(0, -1).map((ms) => ms * 2));
+    expect(pauses.length).toBeGreaterThanOrEqual(2);
+    writeFileSync(fleet.configFile, good);
+    await waitFor("the council service", () => council().state === "running");
+  });
+
   it("fails with the cause, and leaves nothing, when a service cannot start", async () => {
     const squatter = createServer().listen(0, "127.0.0.1");
     onTestFinished(() => squatter.close());

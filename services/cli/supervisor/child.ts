@@ -33,6 +33,7 @@ export interface ChildSpec {
 
 interface ChildEvents {
   change: [];
+  restart: [pauseMs: number];
   line: [string];
   message: [Record<string, unknown>];
 }
@@ -124,14 +125,13 @@ export class Child extends EventEmitter<ChildEvents> {
 
   private restartAfter(lastedMs: number): void {
     this.quickEnds = lastedMs > STEADY_MS ? 0 : this.quickEnds + 1;
-    this.timer = setTimeout(
-      () => {
-        this.record.restarts++;
-        // A further failure is in the record, and has scheduled the next try.
-        this.start().catch(() => {});
-      },
-      Math.min(FIRST_DELAY_MS * 2 ** this.quickEnds, LONGEST_DELAY_MS),
-    );
+    const pauseMs = Math.min(FIRST_DELAY_MS * 2 ** this.quickEnds, LONGEST_DELAY_MS);
+    this.emit("restart", pauseMs);
+    this.timer = setTimeout(() => {
+      this.record.restarts++;
+      // A further failure is in the record, and has scheduled the next try.
+      this.start().catch(() => {});
+    }, pauseMs);
   }
 
   private update(change: Partial<ProcessRecord>): void {

@@ -118,10 +118,9 @@ export class Supervisor {
     const log = openLog(this.wiring.home, spec.name);
     this.logs.push(log);
     const child = new Child({ ...spec, log, cwd: this.wiring.home.root });
-    return child.on("change", () => {
-      this.record();
-      if (child.record.state === "restarting") this.note(`Restarting ${spec.name}: ${child.record.problem}`);
-    });
+    return child
+      .on("change", () => this.record())
+      .on("restart", (pauseMs) => this.note(`Restarting ${spec.name} in ${pauseMs} ms: ${child.record.problem}`));
   }
 
   private note(news: string): void {

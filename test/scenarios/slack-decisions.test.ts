@@ -203,7 +203,7 @@ describe("an arbitration", () => {
   async function disagree(channel) {
     const thread = await begin({ channel });
     await slack.mention({ ...thread, text: "in web: show it" });
-    let web = await fleet.captain(thread.mission, "web").turn();
+    const web = await fleet.captain(thread.mission, "web").turn();
     const { arbitration } = await thread.turn.must("open_arbitration", {
       with: ["web"],
       question: "Which status?",

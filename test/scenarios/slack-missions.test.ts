@@ -154,16 +154,14 @@ it("answers the same commands to /fleet and to a mention", async () => {
   await slack.shows(thread.status, "Archived");
 });
 
-it("has `fleet doctor` name the fix for a missing scope, an uninvited bot and a bad token", async () => {
-  const report = async () => (await fleet.cli("doctor")).stdout;
+it("has `fleet doctor` name the fix for a missing scope, an uninvited bot and a revoked token", async () => {
   fleet.addProject("docs", { channel: slack.addChannel("docs", { bot: false }) });
   const { scopes } = slack;
   slack.scopes = scopes.filter((scope) => scope !== "files:read");
-  const findings = await report();
+  slack.inject("apps.connections.open", "token_revoked");
+  const { stdout: findings } = await fleet.cli("doctor");
   slack.scopes = scopes;
   expect(findings).toContain("The app lacks files:read. Add them");
   expect(findings).toMatch(/@operator is not in #docs.*\/invite @operator/);
-
-  slack.inject("auth.test", "invalid_auth");
-  expect(await report()).toMatch(/invalid_auth\. Set SLACK_BOT_TOKEN/);
+  expect(findings).toContain("token_revoked. Set SLACK_APP_TOKEN");
 });

@@ -113,10 +113,12 @@ describe("output", () => {
     const thread = await begin({ channel: slack.addChannel("outage") });
     await slack.shows(thread.status, "planning");
     const { edits } = thread.status;
+    const starts = () => fleet.serviceLogs().match(/"service":"slack".*"msg":"ready"/g).length;
+    const before = starts();
     slack.down();
-    await fleet.down();
-    await fleet.up();
-    const turn = await fleet.captain(thread.mission, "api").turn();
+    process.kill((await fleet.pids()).slack, "SIGTERM");
+    await waitFor("the service to be ready without Slack", () => starts() > before);
+    const { turn } = thread;
     await turn.must("propose_plan", { plan: "One Pod." });
     await fleet.approve(await fleet.request(thread.mission, "plan"));
     await (await nextTurn(fleet, turn)).must("post", { text: "Starting now." });

@@ -19,6 +19,7 @@ export interface Workplace {
 export interface ConversationSpec {
   /** Unique on the host and stable across restarts: it names the private home in which the agent keeps its session. */
   key: string;
+  /** Read at each turn, as is `transcript`, so both may be getters. */
   author: Author;
   mission: string;
   project?: string;
@@ -47,6 +48,8 @@ export interface TurnRequest {
 export interface Conversation {
   /** One at a time. Never rejects: whatever goes wrong is the outcome's `failure`. */
   turn(request: TurnRequest): Promise<TurnOutcome>;
+  /** Starts the process and session ahead of a turn, if a slot is free; it is the first to be given up. A failure is left for the turn to find. */
+  warm(): void;
   /** Ends the turn, running or queued, and every process of the agent. A later turn resumes the conversation. */
   interrupt(): Promise<void>;
   /** Interrupts, and revokes the tool token. With `forget`, also deletes the private home. */

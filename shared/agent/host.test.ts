@@ -143,6 +143,28 @@ describe("slots", () => {
     expect(processesWith(running.env.HOME)).toEqual([]);
   });
 
+  it("let an agent start ahead only while one is free, and take that one back first", async () => {
+    bench.configure({ maxAgents: 2 });
+    const [idle, ahead, tooMany, later] = [open(), open(), open(), open()];
+    const isUp = ({ spec }) => processesWith(`sandboxes/${spec.key}`).length > 0;
+    const turn = await idle.begin();
+    await turn.end();
+    await turn.outcome;
+    ahead.warm();
+    await waitFor("the start ahead", () => isUp(ahead));
+    tooMany.warm();
+    await later.begin();
+    expect([idle, ahead, tooMany].map(isUp)).toEqual([true, false, false]);
+    expect(await ahead.transcript()).toEqual([]);
+  });
+
+  it("give a started agent its first prompt under the name that it has by then", async () => {
+    const agent = open();
+    agent.warm();
+    agent.spec.author = { role: "pod", name: "named-later" };
+    expect(await agent.begin()).toMatchObject({ name: "named-later", prompt: "Fresh. Go on." });
+  });
+
   it("are given up after idleSeconds", async () => {
     bench.configure({ idleSeconds: 0.05 });
     const turn = await open().begin();

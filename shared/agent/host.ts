@@ -52,6 +52,7 @@ export class AgentHost {
     const conversation = new HostedConversation(this.around, spec);
     return {
       turn: (request) => this.unlessStopping(() => conversation.turn(request)),
+      warm: () => void (this.stopping || conversation.warm()),
       interrupt: () => conversation.interrupt(),
       close: (options) => conversation.close(options),
     };

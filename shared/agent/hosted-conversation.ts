@@ -60,11 +60,19 @@ export class HostedConversation implements Conversation {
   }
 
   turn(request: TurnRequest): Promise<TurnOutcome> {
+    return this.enqueue(request);
+  }
+
+  warm(): void {
+    if (!this.running && this.turns.size === 0) void this.enqueue();
+  }
+
+  private enqueue(request?: TurnRequest): Promise<TurnOutcome> {
     const { runtime } = this.around;
     const turn = new Turn(runtime, this.spec, request, (text) => runtime.secrets.redact(text).replaceAll(this.token, "[redacted]"));
     if (this.closed) turn.interrupt();
     this.turns.add(turn);
-    const outcome = this.last.then(() => this.run(turn, request)).finally(() => this.turns.delete(turn));
+    const outcome = this.last.then(() => this.run(turn)).finally(() => this.turns.delete(turn));
     this.last = outcome;
     return outcome;
   }
@@ -81,9 +89,8 @@ export class HostedConversation implements Conversation {
     if (forget) await this.around.launcher.forget(this.spec.key);
   }
 
-  private async run(turn: Turn, request: TurnRequest): Promise<TurnOutcome> {
+  private async run(turn: Turn): Promise<TurnOutcome> {
     const { runtime, env } = this.around;
-    const { author, mission, project, transcript, workplace } = this.spec;
     this.current = turn;
     clearTimeout(this.idle);
     this.running?.slot.keep();
@@ -92,23 +99,15 @@ export class HostedConversation implements Conversation {
     const syncing = setInterval(() => this.syncLogin(profile), LOGIN_SYNC_MS);
     try {
       turn.signal.throwIfAborted();
+      const { project, workplace } = this.spec;
       const config = runtime.config();
       const name = this.spec.agent ?? config.projects[project ?? ""]?.agent ?? config.agent;
       profile = profileOf(name, { home: runtime.home, config, env }, workplace.ownRefs !== undefined);
       const settings = JSON.stringify([profile.argv, profile.env, config.sandbox, config.readPaths, config.passEnv, workplace]);
       if (this.running?.settings !== settings) await this.stop();
       this.syncLogin(profile);
-      const { session, memory } = this.running ?? (await this.start(turn, profile, settings));
-      turn.show("busy");
-      const prompt = await turn.until(request.prompt(!memory.now.briefed));
-      turn.watch(name);
-      turn.alive();
-      turn.recorder.write("prompt", prompt.text);
-      turn.prompted = true;
-      const response = await turn.until(session.prompt(prompt, { fleet: { ...author, mission, project, transcript } }));
-      turn.answered(response, profile.builtIn?.countsLastRequest);
-      memory.update({ briefed: true });
-      if (response.stopReason === "refusal") throw new AgentFailure("failed", `The model of ${name} refused to go on. Reword the request.`);
+      const running = this.running ?? (await this.start(turn, profile, settings));
+      if (turn.request) await this.converse(turn, turn.request, running);
     } catch (error) {
       failure = failureOf(error, profile);
       await this.stop();
@@ -116,10 +115,25 @@ export class HostedConversation implements Conversation {
     clearInterval(syncing);
     this.syncLogin(profile);
     this.current = undefined;
-    this.rest();
-    const usd = this.unreported;
-    this.unreported = 0;
+    this.rest(!turn.request);
+    const usd = turn.request ? this.unreported : 0;
+    this.unreported -= usd;
     return turn.end(usd, failure);
+  }
+
+  private async converse(turn: Turn, request: TurnRequest, { session, memory }: Running): Promise<void> {
+    const { author, mission, project, transcript } = this.spec;
+    const { name, builtIn } = session.profile;
+    turn.show("busy");
+    const prompt = await turn.until(request.prompt(!memory.now.briefed));
+    turn.watch(name);
+    turn.alive();
+    turn.recorder.write("prompt", prompt.text);
+    turn.prompted = true;
+    const response = await turn.until(session.prompt(prompt, { fleet: { ...author, mission, project, transcript } }));
+    turn.answered(response, builtIn?.countsLastRequest);
+    memory.update({ briefed: true });
+    if (response.stopReason === "refusal") throw new AgentFailure("failed", `The model of ${name} refused to go on. Reword the request.`);
   }
 
   private async start(turn: Turn, profile: Profile, settings: string): Promise<Running> {
@@ -128,10 +142,13 @@ export class HostedConversation implements Conversation {
     const { builtIn } = profile;
     await launcher.check();
     if (builtIn && !profile.programs.every((program) => existsSync(program))) {
+      if (!turn.request) throw new Error("Installing is left to a turn, which shows that it waits.");
       turn.show("setting-up");
       await turn.until(install(runtime.home, builtIn, env));
     }
-    const slot = await slots.take(turn.signal, () => turn.show("queued"));
+    const slot = turn.request ? await slots.take(turn.signal, () => turn.show("queued")) : slots.takeIfFree();
+    if (!slot) throw new Error("No slot is free for a start ahead.");
+    if (!turn.request) slot.offer(() => turn.interrupt(), true);
     let running: Running;
     try {
       turn.signal.throwIfAborted();
@@ -205,10 +222,10 @@ export class HostedConversation implements Conversation {
     }
   }
 
-  private rest(): void {
+  private rest(unused: boolean): void {
     if (!this.running) return;
     this.idle = setTimeout(() => void this.stop(), Math.min(this.around.runtime.config().idleSeconds * 1000, 2 ** 31 - 1)).unref();
-    this.running.slot.offer(() => void this.stop());
+    this.running.slot.offer(() => void this.stop(), unused);
   }
 
   /** Resolves once no process of this conversation is left. */

@@ -1,7 +1,7 @@
 /** One running agent's place. */
 export interface Slot {
-  /** The agent is idle: `evict` is called, once, when its place is needed. It must lead to `release`. */
-  offer(evict: () => void): void;
+  /** The agent is idle: `evict` is called, once, when its place is needed. It must lead to `release`. `first` goes before all others. */
+  offer(evict: () => void, first?: boolean): void;
   /** Takes the offer back. */
   keep(): void;
   release(): void;
@@ -10,7 +10,7 @@ export interface Slot {
 /** Limits how many agent processes run at once. The rest wait in order, and the longest idle makes room. */
 export class Slots {
   private readonly held = new Set<Slot>();
-  private readonly idle = new Map<Slot, () => void>();
+  private idle = new Map<Slot, () => void>();
   private readonly leaving = new Set<Slot>();
   private readonly waiting = new Set<(slot: Slot) => void>();
 
@@ -25,6 +25,10 @@ export class Slots {
       this.advance();
       if (this.waiting.size > this.leaving.size) onQueued();
     });
+  }
+
+  takeIfFree(): Slot | undefined {
+    return this.waiting.size === 0 && this.held.size < this.limit() ? this.occupy() : undefined;
   }
 
   private advance(): void {
@@ -43,8 +47,10 @@ export class Slots {
 
   private occupy(): Slot {
     const slot: Slot = {
-      offer: (evict) => {
-        if (this.held.has(slot)) this.idle.set(slot, evict);
+      offer: (evict, first) => {
+        if (!this.held.has(slot) || this.leaving.has(slot)) return;
+        if (first) this.idle = new Map([[slot, evict], ...this.idle]);
+        this.idle.set(slot, evict);
         this.advance();
       },
       keep: () => void this.idle.delete(slot),

@@ -31,7 +31,8 @@ export class Turn {
   constructor(
     private readonly runtime: Runtime,
     private readonly spec: ConversationSpec,
-    private readonly request: TurnRequest,
+    /** None for a start ahead of the first prompt. */
+    readonly request: TurnRequest | undefined,
     private readonly redact: (text: string) => string,
   ) {
     this.recorder = new Recorder(redact, (line) => {
@@ -41,7 +42,7 @@ export class Turn {
   }
 
   show(activity: Activity): void {
-    if (activity !== this.activity && !this.signal.aborted) this.request.onActivity?.((this.activity = activity));
+    if (activity !== this.activity && !this.signal.aborted) this.request?.onActivity?.((this.activity = activity));
   }
 
   interrupt(): void {
@@ -122,7 +123,8 @@ export class Turn {
     this.controller.abort();
     const interrupted = this.interrupted && cause !== undefined;
     const failure = cause && !interrupted ? { ...cause, message: shorten(this.redact(cause.message), FAILURE_LENGTH) } : undefined;
-    if (this.prompted || failure) this.recorder.end(failure?.message ?? (interrupted ? "Interrupted." : "The turn ended."));
+    if (this.prompted || (failure && this.request))
+      this.recorder.end(failure?.message ?? (interrupted ? "Interrupted." : "The turn ended."));
     await this.written;
     return {
       text: this.recorder.closingWords,

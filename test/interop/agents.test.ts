@@ -41,6 +41,7 @@ describe.each(AGENTS)("%s", (name) => {
         ),
       },
     );
+    agent.warm();
     const first = await agent.ask("First.");
     // opencode reports the tokens of a turn's last request only.
     expect(first).toMatchObject({ text: "Finished.", usage: { turns: 1, tokens: name === "opencode" ? 1100 : 3300 } });

@@ -52,7 +52,7 @@ export function syncLogin({ source, path }: LoginFile, privateHome: string, secr
     writeFileSync(draft, copy, { mode: 0o600 });
     renameSync(draft, realpathSync(source));
   } else if (!unchanged || copy === undefined) placeFile(privateHome, path, theirs);
-  writeFileSync(record, digest(current, 32));
+  if (renewed || !unchanged) writeFileSync(record, digest(current, 32));
   for (const text of [current, copy ?? ""])
     parse(text, (name, value) => typeof value === "string" && SECRET.test(name) && secrets.add(value));
 }

@@ -53,7 +53,8 @@ export class ProcessTree {
       });
       child.on("exit", () => {
         lifeline.destroy();
-        setTimeout(() => child.stdio.forEach((stream) => stream?.destroy()), DRAIN_MS).unref();
+        // Only outside a sandbox can a stray process hold the pipes open. The immediate lets a busy loop read them first.
+        if (!sandbox) setTimeout(() => setImmediate(() => child.stdio.forEach((stream) => stream?.destroy())), DRAIN_MS).unref();
       });
       child.on("close", (code, signal) => resolve(code ?? 128 + constants.signals[signal!]));
     });

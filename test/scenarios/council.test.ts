@@ -1,5 +1,4 @@
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
-import { defer } from "../../services/council/records.ts";
 import { decide } from "../../services/council/request/decide.ts";
 import { Config } from "../../shared/protocol/config.ts";
 import { subjects } from "../../shared/protocol/subjects.ts";
@@ -37,7 +36,8 @@ async function restartCouncil() {
 
 describe("an arbitration", () => {
   it("holds back delivery but not other work, and is settled when the other party yields", async () => {
-    let { mission, api, web } = await twoCaptains();
+    const { mission, ...turns } = await twoCaptains();
+    let { api, web } = turns;
     await web.must("post", { text: "I will send epoch seconds." });
     const arbitration = await dispute(api);
     api = await mergePod(fleet, api);
@@ -56,7 +56,8 @@ describe("an arbitration", () => {
   });
 
   it("goes to the Council when both hold, holds back landing, and ends with the first ruling", async () => {
-    let { mission, api, web } = await twoCaptains();
+    const { mission, ...turns } = await twoCaptains();
+    let { api, web } = turns;
     await deliver(fleet, await mergePod(fleet, web));
     const merge = await fleet.request(mission, "merge", "web");
     const arbitration = await dispute(api);
@@ -78,7 +79,7 @@ describe("an arbitration", () => {
     await rule("U0BOTH", "Use ISO everywhere.");
     expect(await fleet.cli("answer", id, "Use epoch.")).toMatchObject({ code: 1, stderr: expect.stringContaining("U0BOTH has already") });
 
-    [api, web] = await Promise.all([api, web].map((turn) => nextTurn(fleet, turn, "Use ISO everywhere.")));
+    [api] = await Promise.all([api, web].map((turn) => nextTurn(fleet, turn, "Use ISO everywhere.")));
     expect((await fleet.log(mission)).filter(({ kind }) => kind === "ruling")).toMatchObject([
       { author: { role: "council", name: "U0BOTH" } },
     ]);
@@ -115,7 +116,7 @@ it("finishes a decision whose writer died just after storing it, and rebuilds da
   expect(await fleet.status(mission)).toMatchObject({ sorties: [{ project: "api" }] });
 
   const answer = { id, person: { id: "owner", name: "owner", surface: "cli" }, verdict: "answered", text: "Port 8080." };
-  const events = defer(decide(await fleet.json("show", id), answer, Config.parse({})));
+  const events = decide(await fleet.json("show", id), answer, Config.parse({}));
   await council.streams.add(subjects.ledger("request", id), { id: "cut-short", at: Date.now(), events });
   await nextTurn(fleet, turn, "Port 8080.");
   expect(await fleet.inbox(mission)).toEqual([]);

@@ -207,7 +207,6 @@ describe("an outside agent", () => {
     example.child.stdin.end(JSON.stringify(await fleet.json("token", "create", "ci")));
     const woken = await nextTurn(fleet, turn, "Is the nightly build affected?");
     expect(woken.prompt).toMatch(/guest.ci.*information/);
-    await fleet.until(turn.mission, ({ members }) => names(members).includes("ci"));
     await woken.must("post", { text: "It is not.", to: "ci" });
     expect((await example).stdout).toMatch(/Drop the old route[^]*The Captain answers: It is not\./);
   });

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { approvePlan, deliver, land, mergePod, nextTurn, startFleet, toFirstTurn, waitFor } from "../harness/fleet.ts";
-import { addHostedProject } from "../harness/github-steps.ts";
+import { addHostedProject, twoLooks } from "../harness/github-steps.ts";
 import { startGitHub } from "../harness/github.ts";
 import { connectAs, connectGuest } from "../harness/logins.ts";
 
@@ -128,9 +128,11 @@ it("wakes an agent for what is addressed to it, and gives it chatter with its ne
 });
 
 it("lands linked pull requests in dependency order, each on its own approval", async () => {
-  for (const project of ["server", "client"]) addHostedProject(fleet, github, project);
+  addHostedProject(fleet, github, "server");
+  const { hosted } = addHostedProject(fleet, github, "client");
   const mission = await fleet.ask(undefined, "in server and client: add a field");
-  let [server, client] = await Promise.all(["server", "client"].map((project) => fleet.captain(mission, project).turn()));
+  const server = await fleet.captain(mission, "server").turn();
+  let client = await fleet.captain(mission, "client").turn();
   await client.must("wait_for", { project: "server" });
   expect(await server.call("wait_for", { project: "client" })).toMatchObject({ refused: "cycle" });
   await client.end();
@@ -152,10 +154,13 @@ it("lands linked pull requests in dependency order, each on its own approval", a
     "links both ways",
     () => textOf("acme/server").includes(second.pullRequest.url) && textOf("acme/client").includes(first.pullRequest.url),
   );
-  await fleet.request(mission, "merge", "server");
-  expect((await fleet.inbox(mission)).map(({ project }) => project)).toEqual(["server"]);
+  await fleet.approve(await fleet.request(mission, "merge", "client"));
+  await twoLooks(github, hosted, second.pullRequest);
+  expect([...github.pulls("acme/server"), ...github.pulls("acme/client")]).toMatchObject([{ state: "open" }, { state: "open" }]);
+
+  let between;
+  github.fail(/^PUT .*\/client\/pulls\/1\/merge$/, { before: async () => (between = await fleet.status(mission)) });
   await land(fleet, mission, "server");
-  expect(await fleet.status(mission)).toMatchObject({ state: "half-landed" });
-  await land(fleet, mission, "client");
-  expect(await fleet.status(mission)).toMatchObject({ state: "landed" });
+  await fleet.until(mission, ({ state }) => state === "landed");
+  expect(between).toMatchObject({ state: "half-landed" });
 });

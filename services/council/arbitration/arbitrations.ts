@@ -1,11 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { Ledgers } from "../../../shared/bus/ledger.ts";
 import type { CallInput } from "../../../shared/protocol/calls.ts";
 import { isRefusal, type Refusal } from "../../../shared/protocol/refusal.ts";
 import type { Arbitration, NewRequest, Request } from "../../../shared/protocol/request.ts";
 import { VIEWS } from "../../../shared/protocol/views.ts";
 import { requestId } from "../../../shared/runtime/ids.ts";
 import type { Runtime } from "../../../shared/runtime/service.ts";
-import { Records } from "../records.ts";
 import { drop, expire, open, rule, statePosition, type Terms } from "./decide.ts";
 import { ArbitrationEvent, evolve } from "./evolve.ts";
 import { rulingRequest } from "./notices.ts";
@@ -14,14 +14,14 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** The arbitrations' ledgers, their deadlines and their ruling requests. */
 export class Arbitrations {
-  readonly ledgers: Records<Arbitration, ArbitrationEvent>;
+  readonly ledgers: Ledgers<Arbitration, ArbitrationEvent>;
   private readonly timers = new Map<string, AbortController>();
 
   constructor(
     private readonly runtime: Pick<Runtime, "bus" | "config">,
     private readonly raise: (request: NewRequest) => Promise<void>,
   ) {
-    this.ledgers = new Records(runtime.bus, { view: VIEWS.arbitration, event: ArbitrationEvent, evolve });
+    this.ledgers = new Ledgers(runtime.bus, { view: VIEWS.arbitration, event: ArbitrationEvent, evolve });
   }
 
   async start(): Promise<void> {

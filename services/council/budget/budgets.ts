@@ -1,3 +1,4 @@
+import { Ledgers } from "../../../shared/bus/ledger.ts";
 import type { Message } from "../../../shared/bus/streams.ts";
 import type { CallInput } from "../../../shared/protocol/calls.ts";
 import { addressOf, missionChannel, Post } from "../../../shared/protocol/entry.ts";
@@ -6,7 +7,6 @@ import { STREAMS, subjects } from "../../../shared/protocol/subjects.ts";
 import { VIEWS } from "../../../shared/protocol/views.ts";
 import { requestId } from "../../../shared/runtime/ids.ts";
 import type { Runtime } from "../../../shared/runtime/service.ts";
-import { Records } from "../records.ts";
 import type { Requests } from "../request/requests.ts";
 import { personActed, renew, spend, type Terms } from "./decide.ts";
 import { BudgetEvent, BudgetState, evolve } from "./evolve.ts";
@@ -15,13 +15,13 @@ const VIEW = { ...VIEWS.budget, schema: BudgetState };
 
 /** The missions' spend, and the requests that hold a mission at its limit. */
 export class Budgets {
-  readonly ledgers: Records<BudgetState, BudgetEvent>;
+  readonly ledgers: Ledgers<BudgetState, BudgetEvent>;
 
   constructor(
     private readonly runtime: Pick<Runtime, "bus" | "config">,
     private readonly requests: Requests,
   ) {
-    this.ledgers = new Records(runtime.bus, { view: VIEW, event: BudgetEvent, evolve });
+    this.ledgers = new Ledgers(runtime.bus, { view: VIEW, event: BudgetEvent, evolve });
   }
 
   async start(): Promise<void> {

@@ -1,20 +1,20 @@
 import type { Bus } from "../../../shared/bus/bus.ts";
+import { Ledgers } from "../../../shared/bus/ledger.ts";
 import { InboxItem, type NewRequest, type Request } from "../../../shared/protocol/request.ts";
 import { VIEWS } from "../../../shared/protocol/views.ts";
-import { Records } from "../records.ts";
 import { lapse, raise } from "./decide.ts";
 import { evolve, RequestEvent, RequestState } from "./evolve.ts";
 
 /** The requests' ledgers, and the inbox that lists the open ones. */
 export class Requests {
-  readonly ledgers: Records<RequestState, RequestEvent>;
+  readonly ledgers: Ledgers<RequestState, RequestEvent>;
 
   /** `onClosed` runs before the request's view changes, and inside its ledger's turn: it must not use that ledger. */
   constructor(
     private readonly bus: Bus,
     onClosed: (request: Request) => Promise<void>,
   ) {
-    this.ledgers = new Records(bus, {
+    this.ledgers = new Ledgers(bus, {
       view: { ...VIEWS.request, schema: RequestState },
       event: RequestEvent,
       evolve,

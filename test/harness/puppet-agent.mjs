@@ -35,12 +35,13 @@ function shell(command, cwd, input) {
 }
 
 function prompt({ sessionId, prompt: blocks, _meta }) {
+  const receivedAt = Number(process.hrtime.bigint()) / 1e6;
   const session = sessions.get(sessionId);
   const { cwd, mcpServers, memory } = session;
   const test = connect({ port: Number(port), host: "127.0.0.1", noDelay: true });
   const tell = (message) => test.write(`${JSON.stringify(message)}\n`);
   test.on("error", () => process.exit(1));
-  tell({ blocks, identity: _meta.fleet, cwd, mcpServers, env: process.env, sessionId, earlierTurns: memory.turns++ });
+  tell({ receivedAt, blocks, identity: _meta.fleet, cwd, mcpServers, env: process.env, sessionId, earlierTurns: memory.turns++ });
   save(sessionId);
 
   return new Promise((resolve, reject) => {

@@ -10,10 +10,12 @@ export class Turn {
   /** False once the turn has ended, for whatever reason. */
   open = true;
 
-  constructor(socket, { blocks, identity, cwd, mcpServers, env, sessionId, earlierTurns }) {
+  constructor(socket, { receivedAt, blocks, identity, cwd, mcpServers, env, sessionId, earlierTurns }) {
     this.#socket = socket;
     /** `role`, `name`, `mission`, `project` and `transcript`. */
     Object.assign(this, identity);
+    /** When the agent got the prompt: milliseconds on the machine's monotonic clock, as `process.hrtime` gives it. */
+    this.receivedAt = receivedAt;
     this.blocks = blocks;
     this.prompt = blocks.flatMap((block) => block.text ?? []).join("\n");
     this.cwd = cwd;

@@ -137,7 +137,7 @@ export class HostedConversation implements Conversation {
   }
 
   private async start(turn: Turn, profile: Profile, settings: string): Promise<Running> {
-    const { runtime, env, launcher, slots, tools } = this.around;
+    const { runtime, env, launcher, slots } = this.around;
     const { key, project, workplace } = this.spec;
     const { builtIn } = profile;
     await launcher.check();

@@ -120,6 +120,7 @@ export function handlersFor(station: Station, roster: Roster): Handlers<"captain
       await Promise.allSettled(projects.map((project) => poke({ ...input, project })));
       return {};
     },
+    leases: () => Promise.resolve({ host: runtime.host, projects: roster.held() }),
     issue: ({ repository, number }) => remotes.issue(repository, number),
     locate: unattended(async (project) => {
       const { repository, url } = await remotes.locate(project);

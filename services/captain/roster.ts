@@ -60,6 +60,10 @@ export class Roster {
     }
   }
 
+  held(): string[] {
+    return [...this.captains.keys()];
+  }
+
   /** The projects that have a Captain on any instance. */
   busy(): Promise<string[]> {
     return this.leases.busy();

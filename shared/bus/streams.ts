@@ -1,8 +1,10 @@
 import {
   AckPolicy,
   DeliverPolicy,
+  ErrorCode,
   type JetStreamClient,
   type JetStreamManager,
+  type JetStreamPublishOptions,
   type JsMsg,
   nanos,
   type NatsConnection,
@@ -11,6 +13,7 @@ import {
   StorageType,
   type StreamConfig,
 } from "nats";
+import { setTimeout as delay } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { z } from "zod";
 import { FORMAT, STREAMS } from "../protocol/subjects.ts";
@@ -57,6 +60,18 @@ const fromJs = (message: JsMsg): Message => ({
   data: message.data,
 });
 
+/** JetStream has no responder for a moment while the server starts or reloads. Nothing has been stored then, so asking again is safe. */
+async function whenUp<T>(request: () => Promise<T>): Promise<T> {
+  for (let wait = 10; ; wait *= 2) {
+    try {
+      return await request();
+    } catch (error) {
+      if (!(error instanceof NatsError) || error.code !== (ErrorCode.NoResponders as string) || wait > 1000) throw error;
+      await delay(wait);
+    }
+  }
+}
+
 export function parseJson(data: Uint8Array): unknown {
   try {
     return JSON.parse(decoder.decode(data));
@@ -84,17 +99,21 @@ export class Streams {
 
   /** Stores a record with the format version. A repeat of `id` is dropped. */
   async add(subject: string, record: object, id?: string): Promise<number> {
-    return (await this.client.publish(subject, JSON.stringify({ v: FORMAT, ...record }), { msgID: id })).seq;
+    return this.publish(subject, record, { msgID: id });
   }
 
   /** Stores a record only if `last` is still the subject's last seq (0 for none); otherwise gives null. */
   async addAfter(subject: string, record: object, last: number): Promise<number | null> {
     try {
-      return (await this.client.publish(subject, JSON.stringify({ v: FORMAT, ...record }), { expect: { lastSubjectSequence: last } })).seq;
+      return await this.publish(subject, record, { expect: { lastSubjectSequence: last } });
     } catch (error) {
       if (WRONG_LAST_SEQUENCE.includes(apiCode(error))) return null;
       throw error;
     }
+  }
+
+  private async publish(subject: string, record: object, options: Partial<JetStreamPublishOptions>): Promise<number> {
+    return (await whenUp(() => this.client.publish(subject, JSON.stringify({ v: FORMAT, ...record }), options))).seq;
   }
 
   /** Reads a stored record. One that fails its schema is reported and gives undefined. */
@@ -114,7 +133,7 @@ export class Streams {
 
   private async get(stream: string, query: object): Promise<Message | null> {
     try {
-      const { subject, seq, time, data } = await this.manager.streams.getMessage(stream, query as { seq: number });
+      const { subject, seq, time, data } = await whenUp(() => this.manager.streams.getMessage(stream, query as { seq: number }));
       return { subject, seq, at: time.getTime(), data };
     } catch (error) {
       if (apiCode(error) === NO_MESSAGE) return null;
@@ -123,7 +142,7 @@ export class Streams {
   }
 
   async erase(stream: string, subject: string): Promise<void> {
-    await this.manager.streams.purge(stream, { filter: subject });
+    await whenUp(() => this.manager.streams.purge(stream, { filter: subject }));
   }
 
   /** The messages stored after a seq, in order, up to `until` or the present. */

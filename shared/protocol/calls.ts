@@ -124,6 +124,8 @@ const captain = {
   locate: call(["operator", "gateway"], { project: Name }, z.object({ repository: z.string().nullable(), remote: z.string() })),
   /** Brings the project's default checkout up to date, cloning it if need be. */
   checkout: call(["operator", "captain"], { project: Name }, Done),
+  /** The projects whose lease this instance holds now. */
+  leases: call(["gateway"], {}, z.object({ host: z.string(), projects: z.array(Name) })),
   /** Checks the project's access and push rights without changing anything. Refused with the cause. */
   probe: call(["gateway"], { project: Name }, z.object({ remote: z.string(), base: z.string() })),
   rebuild,

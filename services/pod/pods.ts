@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { CallInput, CallOutput, KeptCheckout, PodSpec } from "../../shared/protocol/calls.ts";
 import { causeOf } from "../../shared/protocol/refusal.ts";
 import type { Placement } from "../../shared/protocol/sortie.ts";
@@ -5,13 +6,13 @@ import { NO_USAGE } from "../../shared/protocol/usage.ts";
 import { Lanes } from "../../shared/runtime/lanes.ts";
 import { examine, save } from "./checkout/salvage.ts";
 import { type Findings, workIn } from "./rules/work.ts";
-import { branchOf, hasPod, type PodSlot, type Slots } from "./slots.ts";
+import { branchOf, type PodSlot, type Slots } from "./slots.ts";
 import { type Facilities, INTERRUPTED, Worker } from "./worker.ts";
 
 /** The Pods of this host, from placement to the removal of their checkouts. */
 export class Pods {
-  private readonly workers = new Map<string, Worker>();
-  private readonly retiring = new Set<string>();
+  private readonly workers = new Map<PodSlot, Worker>();
+  private readonly retiring = new WeakSet<PodSlot>();
   private readonly lanes = new Lanes();
 
   constructor(
@@ -19,14 +20,25 @@ export class Pods {
     private readonly facilities: Facilities,
   ) {}
 
+  /** A Pod that has been placed counts before its first turn comes, so that a burst of spawns spreads over hosts. */
+  room(): CallOutput<"pod", "room"> {
+    const { home, config } = this.facilities.runtime;
+    const live = this.slots.live();
+    const busy = live.filter((slot) => this.workers.get(slot)?.running ?? !slot.occupied);
+    return { free: config().maxAgents - busy.length, pods: live.length, draining: existsSync(home.path("draining")) };
+  }
+
   async place(pod: PodSpec): Promise<Placement> {
     const { runtime, checkouts, spares } = this.facilities;
     const { branchPrefix } = checkouts.projectOf(pod.project);
+    // Left by a spawn that was never recorded, or by this Pod before it went on elsewhere.
+    const earlier = this.slots.ofPod(pod.id);
+    if (earlier && (this.retiring.has(earlier) || JSON.stringify(earlier.pod) !== JSON.stringify(pod))) await this.retireSlot(earlier);
     const slot =
       this.slots.ofPod(pod.id) ??
       spares.take(pod.mission, pod.project, pod.start, branchPrefix) ??
-      this.slots.create(pod.project, pod.start, branchPrefix);
-    await this.slots.save(slot, { pod: slot.pod ?? pod });
+      this.slots.create(pod.project, pod.mission, pod.start, branchPrefix);
+    this.slots.save(slot, { pod });
     return { host: runtime.host, branch: branchOf(slot as PodSlot), worktree: checkouts.siteOf(slot).directory };
   }
 
@@ -37,49 +49,55 @@ export class Pods {
       const message = "This host has no checkout for the Pod any more. Dismiss it and spawn another.";
       return { activity: request.known, outcome: { text: "", usage: NO_USAGE, failure: { kind: "failed", message } } };
     }
-    if (slot.kept !== null || this.retiring.has(id)) return { activity: request.known, outcome: INTERRUPTED };
-    if (!this.workers.has(id)) this.workers.set(id, new Worker(slot, this.facilities));
-    return this.workers.get(id)!.turn(request);
+    if (this.retiring.has(slot)) return { activity: request.known, outcome: INTERRUPTED };
+    if (!this.workers.has(slot)) this.workers.set(slot, new Worker(slot, this.facilities));
+    return this.workers.get(slot)!.turn(request);
   }
 
   async interrupt({ id }: PodSpec): Promise<void> {
-    await this.workers.get(id)?.interrupt();
+    const slot = this.slots.ofPod(id);
+    if (slot) await this.halt(slot);
   }
 
   /** Gives the reason why the checkout was kept, if it was. */
-  retire({ id, mission }: PodSpec): Promise<string | undefined> {
-    const { runtime, checkouts, spares, siblings } = this.facilities;
-    this.retiring.add(id);
-    return this.lanes.run(id, async () => {
-      const slot = this.slots.ofPod(id);
-      try {
-        if (!slot || slot.kept !== null) return slot?.kept ?? undefined;
-        spares.interrupt(slot);
-        await this.workers.get(id)?.close();
-        this.workers.delete(id);
-        const kept = await this.reclaim(slot).catch((error: unknown) => `Fleet cannot tell whether it holds work: ${causeOf(error)}`);
-        if (kept !== undefined) {
-          await this.slots.save(slot, { kept: runtime.secrets.redact(kept) });
-          await checkouts.releasePorts(slot);
-        }
-        siblings.release(mission).catch((err: unknown) => runtime.log.warn({ err, mission }, "could not delete delivered copies"));
-        return slot.kept ?? undefined;
-      } finally {
-        this.retiring.delete(id);
+  async retire({ id }: PodSpec): Promise<string | undefined> {
+    const slot = this.slots.ofPod(id) ?? this.slots.kept().find(({ pod }) => pod.id === id);
+    if (slot) await this.retireSlot(slot);
+    return slot?.kept ?? undefined;
+  }
+
+  retireSlot(slot: PodSlot): Promise<void> {
+    const { runtime, checkouts, conversations, siblings } = this.facilities;
+    this.retiring.add(slot);
+    return this.lanes.run(slot.id, async () => {
+      if (!this.slots.has(slot) || slot.kept !== null) return;
+      await this.halt(slot);
+      await conversations.close(slot);
+      this.workers.delete(slot);
+      const kept = await this.reclaim(slot).catch((error: unknown) => `Fleet cannot tell whether it holds work: ${causeOf(error)}`);
+      if (kept !== undefined) {
+        this.slots.save(slot, { kept: runtime.secrets.redact(kept) });
+        checkouts.releasePorts(slot);
       }
+      void siblings.release(slot.pod.mission);
     });
   }
 
   async gc(remove: boolean): Promise<KeptCheckout[]> {
-    const kept = this.slots.all().filter((slot): slot is PodSlot => hasPod(slot) && slot.kept !== null);
     const list: KeptCheckout[] = [];
-    for (const slot of kept) {
-      const { project, mission, name, id } = slot.pod;
+    for (const slot of this.slots.kept()) {
+      const { project, mission, name } = slot.pod;
       const worktree = this.facilities.checkouts.siteOf(slot).directory;
-      const result = remove ? await this.lanes.run(id, () => this.collect(slot)) : { reason: slot.kept! };
+      const result = remove ? await this.lanes.run(slot.id, () => this.collect(slot)) : { reason: slot.kept! };
       if (result) list.push({ project, mission, pod: name, worktree, ...result });
     }
     return list;
+  }
+
+  private async halt(slot: PodSlot): Promise<void> {
+    const { spares, conversations } = this.facilities;
+    spares.interrupt(slot);
+    await (this.workers.get(slot)?.interrupt() ?? conversations.interrupt(slot));
   }
 
   private async findings(slot: PodSlot): Promise<Findings> {
@@ -98,7 +116,7 @@ export class Pods {
   /** Saves and removes a kept checkout, as it is now. */
   private async collect(slot: PodSlot): Promise<Pick<KeptCheckout, "reason" | "savedTo"> | undefined> {
     const { runtime, checkouts } = this.facilities;
-    if (!this.slots.ofPod(slot.pod.id)) return undefined;
+    if (!this.slots.has(slot)) return undefined;
     const savedTo = `refs/fleet/saved/${slot.id}/${slot.pod.name}`;
     const folder = runtime.home.path("saved", slot.project, slot.id);
     try {

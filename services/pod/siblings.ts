@@ -1,4 +1,6 @@
-import { mkdir, rm } from "node:fs/promises";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import type { Depot } from "../../shared/git/depot.ts";
 import type { Git } from "../../shared/git/run.ts";
 import { exportCommit } from "../../shared/git/worktrees.ts";
 import type { Sibling } from "../../shared/protocol/calls.ts";
@@ -14,6 +16,7 @@ export class Siblings {
   constructor(
     private readonly runtime: Runtime,
     private readonly git: Git,
+    private readonly depot: Depot,
     private readonly slots: Slots,
   ) {}
 
@@ -26,6 +29,7 @@ export class Siblings {
     const copy = async ({ project, commit }: Sibling): Promise<SiblingCopy> => {
       const directory = home.path("delivered", mission, project);
       try {
+        await this.depot.obtain(project, commit);
         await exportCommit(this.git.at(home.checkout(project)), commit, directory);
         return { project, commit, directory };
       } catch (err) {
@@ -34,16 +38,23 @@ export class Siblings {
       }
     };
     return this.lanes.run(mission, async () => {
-      await mkdir(this.folderOf(mission), { recursive: true });
+      mkdirSync(this.folderOf(mission), { recursive: true });
       return Promise.all(siblings.map(copy));
     });
   }
 
-  /** Deletes the copies once the mission has no working Pod on this host. */
+  /** Deletes the copies once the mission has no working Pod or spare on this host. Never rejects. */
   release(mission: string): Promise<void> {
-    return this.lanes.run(mission, async () => {
-      const needed = this.slots.all().some(({ pod, kept }) => pod?.mission === mission && kept === null);
-      if (!needed) await rm(this.folderOf(mission), { recursive: true, force: true });
-    });
+    return this.lanes
+      .run(mission, async () => {
+        const needed = this.slots.all().some((slot) => slot.mission === mission && slot.kept === null);
+        if (!needed) await rm(this.folderOf(mission), { recursive: true, force: true });
+      })
+      .catch((err: unknown) => this.runtime.log.warn({ err, mission }, "could not delete delivered copies"));
+  }
+
+  async recover(): Promise<void> {
+    const folder = this.runtime.home.path("delivered");
+    if (existsSync(folder)) await Promise.all(readdirSync(folder).map((mission) => this.release(mission)));
   }
 }

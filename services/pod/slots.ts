@@ -1,12 +1,11 @@
-import { mkdirSync, readdirSync, readFileSync } from "node:fs";
-import { rename, rm, writeFile } from "node:fs/promises";
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { PodSpec } from "../../shared/protocol/calls.ts";
 import { Commit, Name } from "../../shared/protocol/names.ts";
 import { FORMAT } from "../../shared/protocol/subjects.ts";
 import { randomId } from "../../shared/runtime/ids.ts";
-import { Lanes } from "../../shared/runtime/lanes.ts";
 import type { Runtime } from "../../shared/runtime/service.ts";
 
 /** What Fleet itself put in a checkout, and so is not the Pod's work. */
@@ -29,6 +28,8 @@ export const Slot = z.object({
   format: z.literal(FORMAT),
   id: Name,
   project: Name,
+  /** Null for `verify`. */
+  mission: Name.nullable(),
   commit: Commit,
   branchPrefix: z.string(),
   pod: PodSpec.nullable(),
@@ -49,7 +50,6 @@ export const hasPod = (slot: Slot): slot is PodSlot => slot.pod !== null;
 /** This host's slots, one file each. They describe its own disk, so they are kept on it. */
 export class Slots {
   private readonly slots = new Map<string, Slot>();
-  private readonly writes = new Lanes();
   private readonly folder: string;
 
   constructor({ home, log }: Pick<Runtime, "home" | "log">) {
@@ -69,32 +69,52 @@ export class Slots {
     return [...this.slots.values()];
   }
 
+  /** The slots of Pods that have not been retired. */
+  live(): PodSlot[] {
+    return this.all()
+      .filter(hasPod)
+      .filter(({ kept }) => kept === null);
+  }
+
+  kept(): PodSlot[] {
+    return this.all()
+      .filter(hasPod)
+      .filter(({ kept }) => kept !== null);
+  }
+
+  has({ id }: Slot): boolean {
+    return this.slots.has(id);
+  }
+
   ofPod(id: string): PodSlot | undefined {
-    return this.all().find((slot): slot is PodSlot => slot.pod?.id === id);
+    return this.live().find(({ pod }) => pod.id === id);
   }
 
   /** A new slot, not yet on disk. */
-  create(project: string, commit: string, branchPrefix: string): Slot {
+  create(project: string, mission: string | null, commit: string, branchPrefix: string): Slot {
     const empty = { pod: null, port: null, furnishing: null, occupied: false, kept: null };
-    const slot: Slot = { format: FORMAT, id: randomId(), project, commit, branchPrefix, ...empty };
+    const slot: Slot = { format: FORMAT, id: randomId(), project, mission, commit, branchPrefix, ...empty };
     this.slots.set(slot.id, slot);
     return slot;
   }
 
-  /** The change shows at once, and is on disk when this resolves. */
-  save(slot: Slot, change: Partial<Slot> = {}): Promise<void> {
-    Object.assign(slot, change);
+  /** The change survives a kill once this returns, and a power cut a moment later: a spawn does not wait for the disk. */
+  save(slot: Slot, change: Partial<Slot>): void {
     const file = this.fileOf(slot);
-    return this.writes.run(slot.id, async () => {
-      if (!this.slots.has(slot.id)) return;
-      await writeFile(`${file}.new`, JSON.stringify(slot), { flush: true, mode: 0o600 });
-      await rename(`${file}.new`, file);
-    });
+    if (this.has(slot)) {
+      writeFileSync(`${file}.new`, JSON.stringify({ ...slot, ...change }), { mode: 0o600 });
+      renameSync(`${file}.new`, file);
+      // The slot may be gone by then.
+      open(file)
+        .then((handle) => handle.sync().finally(() => handle.close()))
+        .catch(() => {});
+    }
+    Object.assign(slot, change);
   }
 
-  delete(slot: Slot): Promise<void> {
+  delete(slot: Slot): void {
+    rmSync(this.fileOf(slot), { force: true });
     this.slots.delete(slot.id);
-    return this.writes.run(slot.id, () => rm(this.fileOf(slot), { force: true }));
   }
 
   private fileOf({ id }: Slot): string {

@@ -3,6 +3,8 @@ import { isEndedSortie, isOpenRound, type Sortie } from "../../shared/protocol/s
 import { sortieKey, VIEWS } from "../../shared/protocol/views.ts";
 import type { Runtime } from "../../shared/runtime/service.ts";
 import type { Checkouts } from "./checkout/checkouts.ts";
+import type { Conversations } from "./conversations.ts";
+import type { Siblings } from "./siblings.ts";
 import type { Slot, Slots } from "./slots.ts";
 
 /** Most rounds have one or two Pods. */
@@ -12,6 +14,7 @@ const KEEP_MS = 60 * 60_000;
 
 interface Spare {
   slot: Slot;
+  mission: string;
   sortie: string;
   controller: AbortController;
   /** Ends the wait for a reason to give it back. */
@@ -20,7 +23,7 @@ interface Spare {
 
 const wantsPods = (sortie: Sortie): boolean => !isEndedSortie(sortie) && sortie.state !== "stopped" && sortie.rounds.some(isOpenRound);
 
-/** Checkouts made while the Council reads a plan. A spare is furnished just as a Pod's own is, and serves only its exact commit. */
+/** Checkouts made, and agents started, while the Council reads a plan. A spare is furnished just as a Pod's own is, and serves only its exact commit. */
 export class Spares {
   /** Oldest first. */
   private readonly spares = new Set<Spare>();
@@ -31,6 +34,8 @@ export class Spares {
     private readonly runtime: Runtime,
     private readonly slots: Slots,
     private readonly checkouts: Checkouts,
+    private readonly conversations: Conversations,
+    private readonly siblings: Siblings,
   ) {}
 
   async prepare({ project, mission, commit }: CallInput<"pod", "prepare">): Promise<void> {
@@ -38,7 +43,7 @@ export class Spares {
     const sortie = sortieKey(mission, project);
     const own = (): Spare[] => [...this.spares].filter((spare) => spare.sortie === sortie);
     for (const spare of own()) if (spare.slot.commit !== commit) this.giveBack(spare);
-    while (own().length < Math.min(maxPods, PER_SORTIE)) this.add(this.slots.create(project, commit, branchPrefix), sortie);
+    while (own().length < Math.min(maxPods, PER_SORTIE)) this.add(this.slots.create(project, mission, commit, branchPrefix), mission);
     for (const spare of [...this.spares].slice(0, -PER_HOST)) this.giveBack(spare);
     // The hint may have been overtaken by the end of its round.
     const state = await this.runtime.bus.views.get(VIEWS.sortie, sortie);
@@ -59,7 +64,8 @@ export class Spares {
     this.making.get(slot)?.abort();
   }
 
-  private add(slot: Slot, sortie: string): void {
+  private add(slot: Slot, mission: string): void {
+    const sortie = sortieKey(mission, slot.project);
     const timer = setTimeout(() => this.giveBack(spare), KEEP_MS).unref();
     const unwatch = this.runtime.bus.views.watch(VIEWS.sortie, sortie, (state) => void (wantsPods(state) || this.giveBack(spare)));
     const settle = (): void => {
@@ -67,11 +73,13 @@ export class Spares {
       clearTimeout(timer);
       void unwatch();
     };
-    const spare: Spare = { slot, sortie, controller: new AbortController(), settle };
+    const spare: Spare = { slot, mission, sortie, controller: new AbortController(), settle };
     this.spares.add(spare);
     this.making.set(slot, spare.controller);
-    void this.checkouts
-      .furnish(slot, spare.controller.signal)
+    void Promise.all([this.checkouts.furnish(slot, spare.controller.signal), this.siblings.provide(mission, [])])
+      .then(() => {
+        if (this.spares.has(spare)) this.conversations.of(this.checkouts.siteOf(slot), mission).warm();
+      })
       .catch((err: unknown) => {
         // The Pod's own attempt meets the same fault, and reports it.
         if (!spare.controller.signal.aborted) this.runtime.log.info({ err, sortie }, "could not prepare a checkout");
@@ -86,6 +94,7 @@ export class Spares {
     spare.controller.abort();
     this.checkouts
       .remove(spare.slot)
+      .then(() => this.siblings.release(spare.mission))
       .catch((err: unknown) => this.runtime.log.warn({ err, slot: spare.slot.id }, "could not remove a slot"));
   }
 }

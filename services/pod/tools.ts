@@ -1,9 +1,10 @@
+import type { Depot } from "../../shared/git/depot.ts";
 import { causeOf, isRefusal, refuse, type Refusal } from "../../shared/protocol/refusal.ts";
 import type { Runtime } from "../../shared/runtime/service.ts";
 import type { Site } from "./checkout/site.ts";
 import { survey, uncommittedPaths } from "./checkout/survey.ts";
 import { copiesRefusal, reportRefusal } from "./rules/work.ts";
-import { branchOf, type PodSlot } from "./slots.ts";
+import { branchOf, hasPod } from "./slots.ts";
 
 /** Copied files that any commit since the Pod's start has added, even if a later one deleted them. */
 async function committedCopies({ git, slot }: Site, head: string): Promise<string[]> {
@@ -31,10 +32,20 @@ async function commitToReport(site: Site, branch: string): Promise<string | Refu
   }
 }
 
-/** Passes a Pod's tool call to its Captain. */
-export async function callTool({ bus }: Runtime, slot: PodSlot, site: Site, tool: string, input: unknown): Promise<object | Refusal> {
-  const commit = tool === "report" ? await commitToReport(site, branchOf(slot)) : undefined;
-  if (isRefusal(commit)) return commit;
-  const { project, mission, id } = slot.pod;
-  return bus.calls.call("captain", "podTool", { project, mission, pod: id, tool, input, commit });
+/** Passes Pods' tool calls to their Captains. */
+export class PodTools {
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly depot: Depot,
+  ) {}
+
+  async call(site: Site, tool: string, input: unknown): Promise<object | Refusal> {
+    const { slot } = site;
+    if (!hasPod(slot)) return refuse("not-briefed", "You have no task yet. Wait for a prompt.");
+    const commit = tool === "report" ? await commitToReport(site, branchOf(slot)) : undefined;
+    if (isRefusal(commit)) return commit;
+    const { project, mission, id } = slot.pod;
+    if (commit) await this.depot.share(project, commit, slot.commit);
+    return this.runtime.bus.calls.call("captain", "podTool", { project, mission, pod: id, host: this.runtime.host, tool, input, commit });
+  }
 }

@@ -42,7 +42,7 @@ export class Verifier {
     try {
       const { verify, branchPrefix } = this.checkouts.projectOf(project);
       if (!verify) return { passed: true, output: "The project has no verify command." };
-      slot = this.slots.create(project, commit, branchPrefix);
+      slot = this.slots.create(project, null, commit, branchPrefix);
       await this.checkouts.furnish(slot, signal, { forAgent: false });
       const { code, output } = await this.checkouts.siteOf(slot).run(verify, signal);
       return { passed: code === 0, output: paragraphs(gapNote(slot.furnishing!.gaps), output) };

@@ -1,9 +1,6 @@
 import { existsSync } from "node:fs";
-import type { Conversation } from "../../shared/agent/conversation.ts";
-import type { AgentHost } from "../../shared/agent/host.ts";
 import type { CallInput, CallOutput } from "../../shared/protocol/calls.ts";
 import { causeOf } from "../../shared/protocol/refusal.ts";
-import { POD_TOOLS } from "../../shared/protocol/tools.ts";
 import type { Activity, TurnOutcome } from "../../shared/protocol/turn.ts";
 import { NO_USAGE } from "../../shared/protocol/usage.ts";
 import { instructionsFor } from "../../shared/runtime/instructions.ts";
@@ -11,12 +8,12 @@ import type { Runtime } from "../../shared/runtime/service.ts";
 import { type Checkouts, SetupError } from "./checkout/checkouts.ts";
 import { RANGE_SIZE } from "./checkout/ports.ts";
 import type { Site } from "./checkout/site.ts";
+import type { Conversations } from "./conversations.ts";
 import { Job } from "./job.ts";
 import { paragraphs, recapNote, siblingNote, whereabouts } from "./rules/messages.ts";
 import type { Siblings } from "./siblings.ts";
 import { branchOf, type PodSlot } from "./slots.ts";
 import type { Spares } from "./spares.ts";
-import { callTool } from "./tools.ts";
 
 type Request = CallInput<"pod", "turn">;
 
@@ -24,8 +21,8 @@ export const INTERRUPTED: TurnOutcome = { text: "", usage: NO_USAGE, interrupted
 
 export interface Facilities {
   runtime: Runtime;
-  agents: AgentHost;
   checkouts: Checkouts;
+  conversations: Conversations;
   spares: Spares;
   siblings: Siblings;
 }
@@ -39,7 +36,6 @@ interface Turn {
 /** One Pod's agent, and its turns. */
 export class Worker {
   private readonly site: Site;
-  private conversation?: Conversation;
   private current?: Turn;
   /** A late poll for one of these must not bring it back. */
   private readonly replaced = new Set<string>();
@@ -65,17 +61,16 @@ export class Worker {
   async interrupt(): Promise<void> {
     this.resting = false;
     this.facilities.spares.interrupt(this.slot);
-    await Promise.all([this.current?.job.abort(), this.conversation?.interrupt()]);
+    await Promise.all([this.current?.job.abort(), this.facilities.conversations.interrupt(this.slot)]);
   }
 
-  async close(): Promise<void> {
-    await this.interrupt();
-    await this.conversation?.close();
+  get running(): boolean {
+    return this.current !== undefined && this.current.job.result === undefined;
   }
 
   private begin(request: Request): Turn {
     if (this.current) this.replaced.add(this.current.id);
-    const earlier = this.current && this.current.job.result === undefined ? this.interrupt() : undefined;
+    const earlier = this.running ? this.interrupt() : undefined;
     const onActivity = (activity: Activity): void => {
       if (activity === turn.activity) return;
       turn.activity = activity;
@@ -103,19 +98,17 @@ export class Worker {
   }
 
   private async run(request: Request, signal: AbortSignal, onActivity: (activity: Activity) => void): Promise<TurnOutcome> {
-    const { checkouts, siblings } = this.facilities;
-    if (!existsSync(this.site.directory)) {
-      onActivity("setting-up");
-      // A waiting agent would still be in the folder that was deleted.
-      await this.conversation?.interrupt();
-    }
-    const [, copies] = await Promise.all([checkouts.furnish(this.slot, signal), siblings.provide(this.slot.pod.mission, request.siblings)]);
-    if (!this.resting) await this.site.unlock(branchOf(this.slot));
+    const { checkouts, conversations, siblings } = this.facilities;
+    const { mission, project } = this.slot.pod;
+    if (!existsSync(this.site.directory)) onActivity("setting-up");
+    const [, copies] = await Promise.all([checkouts.furnish(this.slot, signal), siblings.provide(mission, request.siblings)]);
+    if (request.refs) await checkouts.mirror(project, request.refs);
+    if (this.slot.occupied && !this.resting) await this.site.unlock(branchOf(this.slot));
     await checkouts.occupy(this.slot);
     signal.throwIfAborted();
 
     const delivered = siblingNote(copies);
-    const outcome = await (this.conversation ??= this.open()).turn({
+    const outcome = await conversations.of(this.site, mission).turn({
       onActivity,
       prompt: (fresh) => ({
         text: fresh
@@ -126,22 +119,6 @@ export class Worker {
     this.resting = !outcome.failure && !outcome.interrupted;
     if (this.resting) this.siblingsTold = delivered;
     return outcome;
-  }
-
-  private open(): Conversation {
-    const { runtime, agents, siblings } = this.facilities;
-    const { id, name, mission, project, agent } = this.slot.pod;
-    return agents.open({
-      key: this.site.key,
-      author: { role: "pod", name },
-      mission,
-      project,
-      agent,
-      transcript: id,
-      workplace: { ...this.site.workplace, readable: [siblings.folderOf(mission)] },
-      tools: POD_TOOLS,
-      call: (tool, input) => callTool(runtime, this.slot, this.site, tool, input),
-    });
   }
 
   private introduction(): string {

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { digest } from "../runtime/ids.ts";
@@ -74,6 +74,24 @@ export function ensureWorktree(git: Git, directory: string, { branch, commit }: 
     );
     await git.at(directory).exec(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"], { env: PLAIN_CHECKOUT });
   });
+}
+
+/**
+ * Puts a worktree that is detached at `commit` on a new branch there. It runs no git, so it is quick, and safe in a worktree that
+ * a sandbox has written to: a rename follows no link.
+ */
+export async function attachWorktree(git: Git, directory: string, branch: string, commit: string): Promise<void> {
+  const gitDir = gitDirOf(git);
+  const draft = await draftPath(gitDir);
+  const ref = `refs/heads/${branch}`;
+  mkdirSync(dirname(join(gitDir, ref)), { recursive: true });
+  for (const [file, content] of [
+    [join(gitDir, ref), commit],
+    [join(adminFolder(gitDir, directory), "HEAD"), `ref: ${ref}`],
+  ] as const) {
+    writeFileSync(draft, `${content}\n`);
+    renameSync(draft, file);
+  }
 }
 
 /** Removes a worktree with whatever is in it, and keeps its branch. Throws for a folder that is anything else. */

@@ -24,8 +24,8 @@ export class PodService {
   /** The tool calls that reached the Captain. */
   toolCalls = [];
 
-  static async start(dist) {
-    const service = new PodService();
+  static async start(dist, env = {}) {
+    const service = Object.assign(new PodService(), { env });
     await service.#open(dist);
     return service;
   }
@@ -50,7 +50,7 @@ export class PodService {
 
   async #launch() {
     const env = { PATH: process.env.PATH, HOME: join(this.root, "user"), FLEET_HOME: this.home.root, FLEET_NATS_URL: this.url };
-    this.child = fork(join(this.dist, "pod.mjs"), { env: { ...env, FLEET_LOG: "warn" }, execArgv: [] });
+    this.child = fork(join(this.dist, "pod.mjs"), { env: { ...env, ...this.env, FLEET_LOG: "warn" }, execArgv: [] });
     const [{ failed }] = await once(this.child, "message");
     if (failed) throw new Error(failed);
   }

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, inject, it, onTestFinished } from "vitest";
 import { PodService } from "../harness/pod-service.ts";
@@ -17,6 +17,16 @@ const foldersOf = ({ name }) => {
 };
 const retire = async ({ spec }) => (await service.call("retire", { pod: spec })).kept;
 const collect = async (pod) => (await service.call("gc", { remove: true })).kept.find(({ worktree }) => worktree === pod.worktree);
+
+/** The ids of the Node processes that run in a folder. */
+const nodesIn = (folder) =>
+  readdirSync("/proc").filter((pid) => {
+    try {
+      return readlinkSync(`/proc/${pid}/cwd`) === folder && readlinkSync(`/proc/${pid}/exe`) === process.execPath;
+    } catch {
+      return false;
+    }
+  });
 
 function setting(key, value) {
   service.settings[key] = value;
@@ -163,6 +173,16 @@ describe("turns", () => {
     expect(await second.outcome).toMatchObject({ text: "Finished." });
   });
 
+  it("places a Pod afresh when its first placement was for another commit", async () => {
+    const first = await service.place(plain);
+    const start = plain.repository.push({ "later.txt": "later\n" });
+    plain.git("fetch");
+    const spec = { ...first.spec, start };
+    const turn = await service.turn({ spec, ...(await service.call("place", spec)) });
+    expect(await turn.run("git rev-parse HEAD")).toBe(start);
+    await turn.end();
+  });
+
   it("shows a sibling's delivery read-only, and follows a newer one", async () => {
     const other = service.addProject("other", { files: { "api.txt": "v1\n" } });
     const pod = await service.place(plain);
@@ -275,11 +295,20 @@ describe("spare checkouts", () => {
     expect(foldersOf(project)).toHaveLength(3);
   });
 
-  it("are gone after a restart", async () => {
-    const { project } = await prepared("restarted");
+  it("have their agent started ahead, and go at a restart unless a Pod has them", async () => {
+    const { project, mission, spares } = await prepared("restarted");
+    await waitFor("the agents", () => spares.every((spare) => nodesIn(spare).length > 0));
+    const early = spares.map(nodesIn);
+    const pod = await service.place(project, { mission });
+    const turn = await service.turn(pod);
+    expect(spares.map(nodesIn)).toEqual(early);
+    expect(turn).toMatchObject({ name: pod.spec.name, transcript: pod.spec.id });
+    await turn.end();
+    await turn.outcome;
+
     await service.killAndRestart();
-    expect(foldersOf(project)).toEqual([]);
-    expect(project.git("worktree", "list").split("\n")).toHaveLength(1);
+    expect(foldersOf(project)).toEqual([pod.worktree]);
+    expect(project.git("worktree", "list").split("\n")).toHaveLength(2);
   });
 });
 

@@ -3,15 +3,18 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import PQueue from "p-queue";
 import type { AgentHost, CommandResult } from "../../../shared/agent/host.ts";
+import type { Depot } from "../../../shared/git/depot.ts";
+import { fileAt } from "../../../shared/git/history.ts";
 import type { Git } from "../../../shared/git/run.ts";
 import { seedSubmodules } from "../../../shared/git/submodules.ts";
 import { discard } from "../../../shared/git/trash.ts";
-import { adminFolder, ensureWorktree } from "../../../shared/git/worktrees.ts";
+import { adminFolder, attachWorktree, ensureWorktree } from "../../../shared/git/worktrees.ts";
 import { type ProjectConfig, unknownProject } from "../../../shared/protocol/config.ts";
 import { type CopiedFile, secretsIn } from "../../../shared/runtime/copied-files.ts";
 import { digest } from "../../../shared/runtime/ids.ts";
 import { Lanes } from "../../../shared/runtime/lanes.ts";
 import type { Runtime } from "../../../shared/runtime/service.ts";
+import type { Conversations } from "../conversations.ts";
 import { setupFailure } from "../rules/messages.ts";
 import { branchOf, hasPod, type PodSlot, refFolderOf, type Slot, type Slots } from "../slots.ts";
 import { copiesIn, hashOf, loadCopies, placeCopies, requireCopies } from "./copies.ts";
@@ -30,8 +33,6 @@ git submodule --quiet foreach --recursive '
   git update-ref refs/remotes/fleet/start HEAD
   if [ -d "$(git rev-parse --git-path lfs/objects)" ]; then ${LFS}; fi' && exit $status`;
 
-const ATTACH = 'git -c core.hooksPath=/dev/null update-ref "$1" HEAD; git -c core.hooksPath=/dev/null symbolic-ref HEAD "$1"';
-
 /** Its message is whole: the command, its output and the next step. */
 export class SetupError extends Error {}
 
@@ -45,7 +46,9 @@ export class Checkouts {
     private readonly runtime: Runtime,
     private readonly agents: AgentHost,
     private readonly git: Git,
+    private readonly depot: Depot,
     private readonly slots: Slots,
+    private readonly conversations: Conversations,
   ) {
     this.setups = new PQueue({ concurrency: runtime.config().maxAgents });
   }
@@ -55,7 +58,7 @@ export class Checkouts {
     for (const slot of this.slots.all()) {
       if (!slot.pod)
         await this.remove(slot).catch((err: unknown) => this.runtime.log.warn({ err, slot: slot.id }, "could not remove a slot"));
-      else if (slot.port !== null && !(await this.ports.hold(slot.port))) await this.releasePorts(slot);
+      else if (slot.port !== null && !(await this.ports.hold(slot.port))) this.releasePorts(slot);
     }
   }
 
@@ -77,7 +80,7 @@ export class Checkouts {
       const site = this.siteOf(slot);
       const project = this.projectOf(slot.project);
       const copies = await loadCopies(this.runtime, slot.project, project);
-      if (slot.port === null) await this.slots.save(slot, { port: await this.ports.take() });
+      if (slot.port === null) this.slots.save(slot, { port: await this.ports.take() });
 
       const { sandbox, readPaths, passEnv } = this.runtime.config();
       const recipe = digest(
@@ -100,14 +103,15 @@ export class Checkouts {
       if (whole && slot.furnishing!.recipe === recipe) return;
 
       requireCopies(this.runtime, slot.project, project);
-      if (slot.furnishing) await this.slots.save(slot, { furnishing: null });
+      if (slot.furnishing) this.slots.save(slot, { furnishing: null });
       await this.clear(site);
+      await this.depot.obtain(slot.project, slot.commit);
       const branch = hasPod(slot) ? branchOf(slot) : undefined;
       await ensureWorktree(site.git, site.directory, { branch, commit: slot.commit });
       const { paths, gaps } = await this.fill(site, project, copies, signal);
       const copied = Object.fromEntries((await copiesIn(site, paths)).map(({ path, content }) => [path, hashOf(content)]));
       const leftovers = forAgent && project.setup ? await leftoversOf(site) : null;
-      await this.slots.save(slot, { furnishing: { recipe, detached: !branch, copied, leftovers, gaps } });
+      this.slots.save(slot, { furnishing: { recipe, detached: !branch, copied, leftovers, gaps } });
     });
   }
 
@@ -115,8 +119,18 @@ export class Checkouts {
   occupy(slot: PodSlot): Promise<void> {
     return this.lanes.run(slot.id, async () => {
       if (slot.occupied) return;
-      if (slot.furnishing!.detached) await this.siteOf(slot).script(ATTACH, [`refs/heads/${branchOf(slot)}`]);
-      await this.slots.save(slot, { occupied: true });
+      const { git, directory } = this.siteOf(slot);
+      if (slot.furnishing!.detached) await attachWorktree(git, directory, branchOf(slot), slot.commit);
+      this.slots.save(slot, { occupied: true });
+    });
+  }
+
+  /** On a host other than the Captain's, sets the refs that a Pod may be told to merge. */
+  mirror(project: string, refs: Record<string, string>): Promise<void> {
+    return this.lanes.run(`refs of ${project}`, async () => {
+      for (const commit of Object.values(refs)) await this.depot.obtain(project, commit);
+      const updates = Object.entries(refs).map(([ref, commit]) => `update ${ref}\0${commit}\0\0`);
+      await this.git.at(this.runtime.home.checkout(project)).exec(["update-ref", "-z", "--stdin"], { input: updates.join("") });
     });
   }
 
@@ -130,9 +144,9 @@ export class Checkouts {
     });
   }
 
-  async releasePorts(slot: Slot): Promise<void> {
+  releasePorts(slot: Slot): void {
     if (slot.port !== null) this.ports.release(slot.port);
-    await this.slots.save(slot, { port: null });
+    this.slots.save(slot, { port: null });
   }
 
   /** Deletes everything of the slot but a Pod's branch. The caller has made sure that it holds no work. */
@@ -144,12 +158,13 @@ export class Checkouts {
       else if (hasPod(slot)) await site.git.exec(["update-ref", `refs/heads/${branchOf(slot)}`, slot.commit], { allow: [128] });
       if (slot.port !== null) this.ports.release(slot.port);
       slot.port = null;
-      await this.slots.delete(slot);
+      this.slots.delete(slot);
     });
   }
 
   /** The folder is this slot's by its path. `removeWorktree` would refuse one whose link a failed `setup` has damaged. */
   private async clear({ slot, directory, gitDir, key }: Site): Promise<void> {
+    await this.conversations.close(slot);
     if (existsSync(gitDir)) await discard(gitDir, directory, adminFolder(gitDir, directory));
     else if (!slot.occupied) await rm(directory, { recursive: true, force: true });
     if (slot.occupied) return;
@@ -176,6 +191,8 @@ export class Checkouts {
       const { code, output } = await this.lanes.run(config, () => site.run(step, signal));
       if (code !== 0) gaps.push(output.trim());
     }
+    const pointers = this.runtime.clustered && !site.usesLfs && (await fileAt(git, slot.commit, ".gitattributes"))?.includes("filter=lfs");
+    if (pointers) gaps.push("This host has no LFS content, so LFS files are pointers.");
 
     const { setup } = project;
     if (setup) {

@@ -11,7 +11,7 @@ import type { Missions } from "./missions.ts";
 import { parseCommand } from "./rules/command.ts";
 import { type Ask, ask } from "./rules/decide.ts";
 import { issueKey, type IssueReference, issuesIn, saysOnlyAnIssue } from "./rules/references.ts";
-import { calledSpecialist, projectCalled, route } from "./rules/route.ts";
+import { calledSpecialist, projectCalled, route, topicOf } from "./rules/route.ts";
 import { takeSkipPlan, withoutMention } from "./rules/wording.ts";
 import { threadKey, type Threads } from "./threads.ts";
 
@@ -68,6 +68,7 @@ export class Asks {
     if (isRefusal(issue) && essential) return issue;
     return this.record(input, {
       ...{ id, mission, person, text, projects, thread, attachments },
+      topic: topicOf(directory, text),
       to: specialist && addressOf({ role: "specialist", name: specialist.name }),
       issue: isRefusal(issue) ? undefined : issue,
       context: isRefusal(issue) ? `${context ?? ""}\n\nFleet could not read ${issueKey(subject!)}: ${issue.message}` : context,
@@ -83,8 +84,8 @@ export class Asks {
     const desk = missionId(`desk ${person.id}`);
     const reply = await this.commands.answer(command, person, here === desk ? undefined : here);
     if (isRefusal(reply)) return reply;
-    const title = `Questions to the Operator from ${person.name}`;
-    return this.record(input, { id: askId(input), mission: here ?? desk, person, text, projects: [], to: addressOf(FLEET), reply, title });
+    const topic = `Questions to the Operator from ${person.name}`;
+    return this.record(input, { id: askId(input), mission: here ?? desk, person, text, projects: [], to: addressOf(FLEET), reply, topic });
   }
 
   private async read(reference: IssueReference): Promise<Ask["issue"] | Refusal> {

@@ -97,7 +97,7 @@ describe("the Operator", () => {
     await (await fleet.captain(mission, "api").turn()).end();
     await fleet.followUp(mission, "What’s the status?");
     await fleet.entry(mission, /\*\*api\*\*[^]*round 1: (planning|working)/);
-    await fleet.entry(await fleet.ask(undefined, "status"), `\`${mission}\` In “Backend”`);
+    await fleet.entry(await fleet.ask(undefined, "status"), `\`${mission}\` add a health endpoint`);
     await fleet.followUp(mission, "Make it return JSON");
     expect((await fleet.captain(mission, "api").turn()).prompt).toContain("Make it return JSON");
     expect(fleet.captain(mission, "api").prompts).toHaveLength(2);

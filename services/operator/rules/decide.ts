@@ -25,7 +25,8 @@ export interface Ask {
   to?: string;
   /** Fleet's own answer, to a command or a status question. */
   reply?: string;
-  title?: string;
+  /** The text without its routing, for titles. */
+  topic?: string;
   thread?: SlackThread;
   issue?: Issue & { title: string; body: string };
   context?: string;
@@ -83,13 +84,13 @@ function background(state: MissionState | null, { issue, context }: Ask): string
 }
 
 export function ask(state: MissionState | null, request: Ask, config: Config): MissionEvent[] | Refusal {
-  const { id, person, text, projects, thread, issue, attachments, reply } = request;
+  const { id, person, text, projects, thread, issue, attachments, reply, topic = text } = request;
   if (state?.asks.includes(id)) return [];
   const forCaptains = request.to === undefined;
   const hearers = projects.length > 0 ? projects : (state?.projects ?? []);
   const waiver =
     forCaptains && request.waiver !== undefined
-      ? { id: request.waiver, project: hearers[0]!, person, text: excerpt(text, SUMMARY) }
+      ? { id: request.waiver, project: hearers[0]!, person, text: excerpt(topic, SUMMARY) }
       : undefined;
   const refusal = waiver && refuseWaiver(config, person, hearers);
   if (refusal) return refusal;
@@ -101,7 +102,7 @@ export function ask(state: MissionState | null, request: Ask, config: Config): M
     ? { ...post, to: only && addressOf({ role: "captain", name: only }), request: waiver?.id, project: waiver?.project }
     : { ...post, to: request.to, project: only };
   const entry = (author: Author, each: Post): Errand["entries"][number] => ({ author, post: { kind: "message", ...each } });
-  const summary = state?.unrouted?.text ?? excerpt(issue && !state ? `${issue.title}\n\n${text}` : text, SUMMARY);
+  const summary = state?.unrouted?.text ?? excerpt(issue && !state ? `${issue.title}\n\n${topic}` : topic, SUMMARY);
   const errand: Errand = {
     id,
     entries: [
@@ -114,11 +115,7 @@ export function ask(state: MissionState | null, request: Ask, config: Config): M
   };
 
   const link = issue && { repository: issue.repository, number: issue.number, url: issue.url };
-  const events = state
-    ? reply === undefined
-      ? join(state, asker)
-      : []
-    : open(state, request.mission, request.title ?? issue?.title ?? text, asker, link);
+  const events = state ? (reply === undefined ? join(state, asker) : []) : open(state, request.mission, issue?.title ?? topic, asker, link);
   const tied = state?.threads.some((each) => each.channel === thread?.channel && each.thread === thread.thread);
   if (thread && !tied) events.push({ type: "threadTied", thread });
   if (forCaptains) events.push(...enlist(state, projects));

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { Config } from "../../../shared/protocol/config.ts";
-import { calledSpecialist, route } from "./route.ts";
+import { calledSpecialist, route, topicOf } from "./route.ts";
 
 const specialist = { description: "", instructions: "" };
 const config = Config.parse({
@@ -114,3 +114,11 @@ it.each([
   ["docs: fix the typo", undefined],
   ["specialist.docs: is this clear?", "docs"],
 ])("%j calls the specialist %s", (text, name) => expect(calledSpecialist(config, text)?.name).toBe(name));
+
+it.each([
+  ["In “API” and web: add it: now", "add it: now"],
+  ["in https://github.com/acme/api:\r\nadd it", "add it"],
+  ["in api the error is: 500", "in api the error is: 500"],
+  ["Bug: it is slow", "Bug: it is slow"],
+  ["in api:", "in api:"],
+])("%j has the topic %j", (text, topic) => expect(topicOf(directory, text)).toBe(topic));

@@ -2,7 +2,7 @@ import { type Config, findProject, unknownProject } from "../../../shared/protoc
 import { sameName } from "../../../shared/protocol/names.ts";
 import type { Refusal } from "../../../shared/protocol/refusal.ts";
 import { locationsIn, pointsAt } from "./references.ts";
-import { calledName, headings, namesInPassing, unquoted } from "./wording.ts";
+import { calledName, headings, namesInPassing, unquoted, UP_TO_COLON } from "./wording.ts";
 
 export interface Directory {
   config: Config;
@@ -48,6 +48,15 @@ export function route(directory: Directory, { text, project, defaultProject, rep
   ];
   const found = [...clues, Object.keys(config.projects)].map((names) => known(directory, names)).find((projects) => projects.length === 1);
   return found ?? [];
+}
+
+/** A request without a heading that only names its projects, for titles. */
+export function topicOf(directory: Directory, text: string): string {
+  const [heading = "", words] = UP_TO_COLON.exec(text) ?? [];
+  const named = headings(heading)
+    .slice(0, 2)
+    .some(({ names }) => names.every((name) => projectCalled(directory, name)));
+  return (words !== undefined && named && text.slice(heading.length).trim()) || text;
 }
 
 /**

@@ -9,6 +9,9 @@ const IDIOMS =
   /^(addition|advance|brief|case|conclusion|detail|essence|fact|future|general|parallel|particular|practice|short|summary|theory)$/i;
 const FILE_NAME = /^(?!.*(:\/\/|\.git$)).*\.[a-z]\w{0,4}$/i;
 
+/** The colon that ends a heading, rather than one in a URL. */
+export const UP_TO_COLON = /^(.{1,500}?)\s{0,9}(?:：|:(?!\/\/|\d+\/|[\w.-]+\/))/;
+
 /** A name without the quotes, code marks and brackets that people put around it. */
 export const unquoted = (name: string): string => name.replace(QUOTES, "").trim();
 
@@ -45,7 +48,7 @@ export function headings(text: string): Heading[] {
       .map((name) => name.trim());
 
   const found: Heading[] = [];
-  const beforeColon = /^(.+?)\s*(?:：|:(?!\/\/|\d+\/|[\w.-]+\/))/.exec(rest)?.[1];
+  const beforeColon = UP_TO_COLON.exec(rest)?.[1];
   if (beforeColon !== undefined) {
     const names = namesIn(beforeColon);
     const plain = names.every((name) => /^\S+$/.test(name) && !IDIOMS.test(name) && !FILE_NAME.test(name));

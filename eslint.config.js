@@ -24,11 +24,11 @@ export default typescript.config(
   typescript.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {
-    files: ["services/**/*.ts", "shared/**/*.ts"],
+    files: ["services/**/*.{ts,tsx}", "shared/**/*.ts"],
     ignores: ["**/*.test.ts"],
     languageOptions: { parserOptions: { projectService: true } },
     plugins: { "import-x": importX },
-    settings: { "import-x/extensions": [".ts"], "import-x/resolver-next": [createNodeResolver({ extensions: [".ts", ".js"] })] },
+    settings: { "import-x/extensions": [".ts", ".tsx"], "import-x/resolver-next": [createNodeResolver({ extensions: [".ts", ".js"] })] },
     rules: {
       "@typescript-eslint/explicit-module-boundary-types": "error",
       "@typescript-eslint/no-floating-promises": "error",
@@ -50,6 +50,16 @@ export default typescript.config(
     },
   },
   ...Object.keys(HOMES).map((home) => ({ files: [`${home}/**/*.ts`], rules: { "no-restricted-imports": ["error", foreignTo(home)] } })),
+  {
+    files: ["services/gateway/console/browser/**/*.{ts,tsx}"],
+    rules: {
+      "no-restricted-imports": [
+        "error",
+        { patterns: [{ regex: "/shared/", allowTypeImports: true, message: "The browser takes only types." }] },
+      ],
+      "no-restricted-syntax": ["error", { selector: "JSXAttribute[name.name=dangerouslySetInnerHTML]", message: "Text is never HTML." }],
+    },
+  },
   { files: ["services/**/main.ts"], rules: { "no-restricted-properties": "off" } },
   {
     files: ["services/**/rules/**/*.ts", "services/**/{decide,evolve}.ts"],

@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 const FOLDERS = [...(process.env.PATH ?? "").split(delimiter), "/usr/local/sbin", "/usr/sbin", "/sbin"];
 const has = (program) => FOLDERS.some((folder) => existsSync(join(folder, program)));
 
-const PACKAGES = { "nats-server": "nats-server", "redis-server": "redis", bwrap: "bubblewrap", "git-lfs": "git-lfs" };
+const PACKAGES = { "nats-server": "nats-server", "redis-server": "redis", bwrap: "bubblewrap", "git-lfs": "git-lfs", chromium: "chromium" };
 const INSTALL = {
   "apt-get": ["install", "--yes", "--no-install-recommends"],
   dnf: ["install", "--assumeyes"],
@@ -41,8 +41,9 @@ export function planInstall(manager, programs, systemd) {
   };
 }
 
-export function installServers({ tests = false } = {}) {
+export function installServers({ tests = false, browser = false } = {}) {
   const wanted = ["nats-server", "redis-server", ...(process.platform === "linux" ? ["bwrap"] : []), ...(tests ? ["git-lfs"] : [])];
+  if (browser) wanted.push("chromium");
   const missing = wanted.filter((program) => !has(program));
   if (missing.length === 0) return;
   const list = missing.join(", ");

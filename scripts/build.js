@@ -28,5 +28,19 @@ await build({
 });
 // The launcher answers `fleet status` from one CommonJS file, which Node starts faster, and hands the rest to fleet.mjs.
 await build({ ...common, entryPoints: ["services/cli/launcher/main.ts"], outfile: join(outdir, "fleet.cjs"), format: "cjs" });
+const browser = join(root, "services/gateway/console/browser");
+await build({
+  ...common,
+  entryPoints: { main: join(browser, "main.tsx"), style: join(browser, "styles/style.css"), icon: join(browser, "icon.svg") },
+  outdir: join(outdir, "console/assets"),
+  platform: "browser",
+  target: ["chrome123", "firefox128", "safari17.5"],
+  format: "esm",
+  minify: true,
+  loader: { ".woff2": "file", ".svg": "copy" },
+  // The Markdown parser's browser build decodes entities through innerHTML, which the console's policy forbids.
+  conditions: ["worker", "module"],
+});
+cpSync(join(browser, "index.html"), join(outdir, "console/index.html"));
 cpSync(join(root, "instructions"), join(outdir, "instructions"), { recursive: true });
 chmodSync(join(outdir, "fleet.cjs"), 0o755);

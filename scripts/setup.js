@@ -1,4 +1,5 @@
-// Brings a checkout to where it runs: dependencies, the build and the servers. `--tests` adds what only the tests need.
+// Brings a checkout to where it runs: dependencies, the build and the servers.
+// `--tests` adds what only the tests need, and `--browser` the Chromium in which the console is tested.
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
@@ -43,5 +44,5 @@ orExit(() => {
   checkNode();
   if (lacksDependencies()) run("Installing Fleet's npm dependencies.", "npm", "ci", "--include=dev", "--no-audit", "--no-fund");
   if (isStale()) run("Building Fleet.", process.execPath, "scripts/build.js");
-  installServers({ tests: process.argv.includes("--tests") });
+  installServers({ tests: process.argv.includes("--tests"), browser: process.argv.includes("--browser") });
 });

@@ -65,6 +65,9 @@ function defineDeciding(define: Define, context: Context): void {
 }
 
 function defineLooking(define: Define, context: Context): void {
+  define("open [mission]", "Open the web console, signed in", "fleet open m3f2")
+    .option("--print", "only print the one-time link")
+    .action(async (mission: string | undefined, options: object) => (await import("./commands/open.ts")).open(context, mission, options));
   define("status [mission]", "Show a mission, or the whole fleet", "fleet status m3f2")
     .option("--limit <count>", "without a mission: how many to list, 20 by default")
     .action(async (mission: string | undefined, options: object) =>

@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
 import { refuse } from "../../shared/protocol/refusal.ts";
+import { consoleRoutes, signedInOr } from "./console/routes.ts";
 import type { Api, Gateway } from "./gateway.ts";
 import { sameSiteOnly, tokenHolderOnly, warnOfWrongConfig } from "./guards.ts";
 import { answerTo } from "./http.ts";
@@ -21,7 +22,7 @@ const SUBJECTS = [missionRoutes, channelRoutes, requestRoutes, workRoutes, chang
 
 export function buildApp(gateway: Gateway): Hono {
   const api: Api = new Hono();
-  api.use(tokenHolderOnly(gateway), warnOfWrongConfig(gateway));
+  api.use(signedInOr(gateway, tokenHolderOnly(gateway)), warnOfWrongConfig(gateway));
   for (const addRoutes of SUBJECTS) addRoutes(api, gateway);
 
   const app = new Hono();
@@ -30,6 +31,7 @@ export function buildApp(gateway: Gateway): Hono {
   githubRoutes(app, gateway);
   app.use(sameSiteOnly);
   healthRoutes(app, gateway);
+  consoleRoutes(app, api, gateway);
   app.route("/api", api);
   app.notFound((c) => c.json(refuse("unknown-route", `There is nothing at ${c.req.method} ${c.req.path}.`), 404));
   return app.onError((err, c) => {

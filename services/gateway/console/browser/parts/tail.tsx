@@ -1,0 +1,53 @@
+import { ArrowDown } from "lucide-react";
+import { type ReactElement, type ReactNode, useEffect, useRef, useState } from "react";
+import { Virtualizer, type VirtualizerHandle } from "virtua";
+
+const NEAR_PX = 40;
+
+/** A long list that stays at its end as it grows, until the reader scrolls away. Only the part in view is drawn. */
+export function Tail<T>({ label, items, children }: { label: string; items: T[]; children(item: T): ReactElement }): ReactNode {
+  const list = useRef<VirtualizerHandle>(null);
+  const viewport = useRef<HTMLDivElement>(null);
+  const touched = useRef(false);
+  const [following, setFollowing] = useState(true);
+
+  useEffect(() => {
+    if (!following || items.length === 0) return;
+    touched.current = false;
+    list.current?.scrollToIndex(items.length - 1, { align: "end" });
+  }, [items, following]);
+
+  // The list also scrolls by itself, as rows are measured, and that must not count as the reader leaving the end.
+  const touch = (): void => void (touched.current = true);
+  const onScroll = (): void => {
+    const { scrollHeight, scrollTop, clientHeight } = viewport.current!;
+    if (touched.current) setFollowing(scrollHeight - scrollTop - clientHeight < NEAR_PX);
+  };
+
+  return (
+    <div className="tail">
+      <div
+        ref={viewport}
+        className="viewport"
+        role="region"
+        aria-label={label}
+        tabIndex={0}
+        onWheel={touch}
+        onPointerDown={touch}
+        onTouchMove={touch}
+        onKeyDown={touch}
+        onScroll={onScroll}
+      >
+        <Virtualizer ref={list} data={items}>
+          {children}
+        </Virtualizer>
+      </div>
+      {!following && (
+        <button className="latest" onClick={() => setFollowing(true)}>
+          <ArrowDown />
+          Latest
+        </button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,130 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import PQueue from "p-queue";
+import { STREAMS } from "../../shared/protocol/subjects.ts";
+import { toFirstTurn } from "../harness/steps.ts";
+import { waitFor } from "../harness/wait.ts";
+import { interleave, now, printFact, printRow, timed } from "./measure.ts";
+
+const TICKS_PER_SECOND = 100;
+const proc = (pid, file) => (existsSync(`/proc/${pid}/${file}`) ? readFileSync(`/proc/${pid}/${file}`, "utf8") : "");
+const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+const statOf = (pid) => proc(pid, "stat").split(") ").at(-1).split(" ");
+
+/** What the supervisor and everything under it hold. Memory is the proportional set size, which counts shared pages once. */
+async function footprint(fleet) {
+  const everyone = readdirSync("/proc").filter((name) => /^\d+$/.test(name));
+  const pids = [statOf((await fleet.pids()).captain)[1]];
+  for (const pid of pids) pids.push(...everyone.filter((each) => statOf(each)[1] === pid));
+  return {
+    processes: pids.length,
+    agents: pids.filter((pid) => proc(pid, "cmdline").includes("puppet-agent")).length,
+    mebibytes: Math.round(sum(pids.map((pid) => Number(/^Pss:\s+(\d+)/m.exec(proc(pid, "smaps_rollup"))?.[1] ?? 0))) / 1024),
+    files: sum(pids.map((pid) => readdirSync(`/proc/${pid}/fd`).length)),
+    ticks: sum(pids.map((pid) => Number(statOf(pid)[11]) + Number(statOf(pid)[12]))),
+  };
+}
+
+const each = (count, concurrency, job) => new PQueue({ concurrency }).addAll(Array.from({ length: count }, (_, n) => () => job(n)));
+
+async function answerQuestion(fleet, project) {
+  const turn = await toFirstTurn(fleet, project, "Where is the health endpoint?");
+  await turn.must("finish", { answer: "There is none." });
+  await turn.end();
+  fleet.puppets.all.length = 0;
+  return turn.mission;
+}
+
+function addProjects(fleet, count, keys) {
+  const names = Array.from({ length: count }, (_, n) => `api${n}`);
+  for (const name of names) fleet.addProject(name, keys);
+  return names;
+}
+
+export async function idle(stage) {
+  const fleet = await stage.fleet();
+  const projects = addProjects(fleet, 30);
+  await each(30, 2, (n) => answerQuestion(fleet, projects[n]));
+  await delay(70_000);
+  const [before, start] = [await footprint(fleet), now()];
+  await delay(30_000);
+  const after = await footprint(fleet);
+  const share = ((after.ticks - before.ticks) / TICKS_PER_SECOND / (now() - start)) * 1e5;
+  printFact(
+    "30 idle projects",
+    `${fleet.puppets.all.length} turns, ${after.agents} agent processes, ${share.toFixed(2)}% of a core, ${after.mebibytes} MiB`,
+  );
+}
+
+export async function history(stage) {
+  const [old, fresh] = [await stage.fleet(), await stage.fleet()];
+  const projects = addProjects(old, 100);
+  addProjects(fresh, 21);
+  await each(21, 2, (n) => answerQuestion(fresh, projects[n]));
+  const stream = (await stage.service(old, "captain")).jetstream();
+  await each(2000, 3, async (n) => {
+    const subject = `fleet.mission.${await answerQuestion(old, projects[n % 100])}.pod.writer`;
+    await Promise.all(Array.from({ length: 46 }, () => stream.publish(subject, '{"text":"Another file is done."}')));
+  });
+  // A restart lets every Captain go, and leaves the two fleets equally warm.
+  for (const fleet of [old, fresh]) await fleet.down().then(() => fleet.up());
+  await delay(5000);
+
+  const turns = new Map();
+  const compare = async (path, runs, measure) =>
+    printRow(
+      `${path}, with a year of history`,
+      await interleave(
+        { runs, warmUp: 1, restMs: 100 },
+        (run) => measure(old, run),
+        (run) => measure(fresh, run),
+      ),
+      1.5,
+    );
+  await compare("a Captain's start", 20, async (fleet, run) => {
+    const start = now();
+    turns.set(fleet, await toFirstTurn(fleet, projects[run]));
+    const sample = turns.get(fleet).receivedAt - start;
+    if (run < 20) await turns.get(fleet).end();
+    return sample;
+  });
+  await compare("a mission's status", 50, (fleet) => timed(() => fleet.status(turns.get(fleet).mission)));
+  await compare("the `post` tool", 50, (fleet) => timed(() => turns.get(fleet).must("post", { text: "Still reading." })));
+  await compare("the `read_channel` tool", 50, (fleet) => timed(() => turns.get(fleet).must("read_channel")));
+  await compare("`fleet status` of the whole fleet", 10, (fleet) => timed(() => fleet.json("status")));
+}
+
+export async function soak(stage) {
+  const fleet = await stage.fleet();
+  const projects = addProjects(fleet, 4, { planGate: false });
+  const manager = await (await stage.service(fleet, "captain")).jetstreamManager();
+  const mission = async (n) => {
+    const turn = await toFirstTurn(fleet, projects[n % 4]);
+    await turn.must("spawn_agent", { name: "worker", brief: "Write it." });
+    const pod = await fleet.pod(turn.mission, turn.project, "worker").turn();
+    await pod.commit({ [`${turn.mission}.txt`]: "done\n" });
+    await pod.must("report", { summary: "Done." });
+    await pod.end();
+    await turn.must("merge_agent", { names: ["worker"] });
+    await turn.must("open_pull_request", { title: "Add it", body: "Adds it." });
+    await fleet.approve(await fleet.request(turn.mission, "merge"));
+    await fleet.untilRound(turn.mission, turn.project, "merged");
+    await fleet.api.send("POST", `/missions/${turn.mission}/archive`);
+    fleet.puppets.all.length = 0;
+  };
+  const level = async (path) => {
+    await waitFor("the agents to end", async () => (await footprint(fleet)).agents === 0);
+    await delay(20_000);
+    const { processes, mebibytes, files } = await footprint(fleet);
+    const consumers = sum(
+      await Promise.all(Object.values(STREAMS).map(async (name) => (await manager.streams.info(name)).state.consumer_count)),
+    );
+    const worktrees = sum(projects.map((project) => readdirSync(join(fleet.home, "projects", project, "checkout/.git/worktrees")).length));
+    printFact(path, `${processes} processes, ${mebibytes} MiB, ${files} open files, ${consumers} consumers, ${worktrees} worktrees`);
+  };
+  await each(20, 3, mission);
+  await level("after 20 landed missions");
+  await each(500, 3, mission);
+  await level("after 500 more");
+}

@@ -14,6 +14,7 @@ import { Chores } from "./chores.ts";
 import type { Workbench } from "./forge/forge.ts";
 import type { Remotes } from "./forge/remote.ts";
 import { DeposedError, type ProjectLedger } from "./ledger.ts";
+import type { Pauses } from "./pauses.ts";
 import { Repository } from "./repository.ts";
 import type { Draft } from "./rules/draft.ts";
 import { roundOf } from "./rules/lookup.ts";
@@ -28,6 +29,7 @@ export interface Station {
   agents: AgentHost;
   remotes: Remotes;
   depot: Depot;
+  pauses: Pauses;
   env: Environment;
   /** Starts whatever a sortie's state calls for. */
   reconcile(captain: Captain, mission: string): void;

@@ -10,14 +10,32 @@ import { isPersonsMessage } from "./rules/hearing.ts";
 const NEWS: Entry["kind"][] = ["delivery", "ended", "ruling", "arbitration", "answer"];
 
 /** The projects whose Captains must consider an entry. Chatter concerns none; it is read with the next prompt. */
-export async function concerned(bus: Bus, entry: Entry): Promise<string[]> {
+function concerned(entry: Entry): string[] | "the mission's" {
   const { channel, kind, to, project } = entry;
   if (channel.kind !== "mission") return channel.kind === "address" ? [channel.id] : [];
   if (kind === "decision" && project) return [project];
   const named = /^captain\.([\w-]+)$|^pod\.([\w-]+)\//.exec(to ?? "");
   if (named && kind !== "progress" && entry.author.role !== "guest") return [named[1] ?? named[2]!];
-  const rings = kind === "decision" || NEWS.includes(kind) || isPersonsMessage(entry) || (to !== undefined && kind === "message");
-  return rings ? ((await bus.views.get(VIEWS.mission, channel.id))?.projects ?? []) : [];
+  return kind === "decision" || NEWS.includes(kind) || isPersonsMessage(entry) || (to !== undefined && kind === "message")
+    ? "the mission's"
+    : [];
+}
+
+/** Rings for each project that an entry concerns. Those known to be in the mission do not wait for the look-up of the rest. */
+export async function ringAll(
+  bus: Bus,
+  entry: Entry,
+  known: (mission: string) => string[],
+  ringFor: (project: string) => Promise<unknown>,
+): Promise<void> {
+  const projects = concerned(entry);
+  if (Array.isArray(projects)) return void (await Promise.all(projects.map(ringFor)));
+  const first = known(entry.channel.id);
+  const ringRest = async (): Promise<unknown> => {
+    const rest = (await bus.views.get(VIEWS.mission, entry.channel.id))?.projects.filter((project) => !first.includes(project));
+    return Promise.all((rest ?? []).map(ringFor));
+  };
+  await Promise.all([...first.map(ringFor), ringRest()]);
 }
 
 /** A Captain reads from its own place in a channel, so a ring may come twice or out of order. */

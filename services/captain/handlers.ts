@@ -109,7 +109,11 @@ export function handlersFor(station: Station, roster: Roster): Handlers<"captain
     stop: routed("stop", stopAgents),
     archive: routed("archive", archiveSortie),
     diff: routed("diff", diff),
-    checkout: routed("checkout", async (captain) => (await captain.repository()).refresh().then(() => ({}))),
+    checkout: routed("checkout", async (captain) => {
+      const { commit } = await (await captain.repository()).refresh();
+      await station.depot.share(captain.name, commit);
+      return { commit };
+    }),
     rebuild: routed(
       "rebuild",
       (captain, { view, key }) => captain.ledger.rebuild(view === VIEWS.sortie.name ? key.split(".")[0] : undefined).then(() => ({})),

@@ -15,3 +15,10 @@ export async function chooseHost({ bus, clustered, host }: Runtime, preferred?: 
   if (!chosen) throw new Error("No Pod host is taking work. Start one with `fleet run pod`.");
   return chosen.instance;
 }
+
+/** Whether a Pod host is there. */
+export const answers = ({ bus }: Runtime, host: string): Promise<boolean> =>
+  bus.calls.call("pod", "room", {}, { instance: host, timeoutMs: 3000 }).then(
+    () => true,
+    () => false,
+  );

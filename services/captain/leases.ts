@@ -43,6 +43,10 @@ export class Leases {
     return (await this.redis.eval(CLAIM, 2, keyOf(project), BUSY, this.instance, LEASE_MS, project)) as string;
   }
 
+  holder(project: string): Promise<string | null> {
+    return this.redis.get(keyOf(project));
+  }
+
   /** A project that is not `idle` is taken over by another instance. */
   async release(project: string, idle: boolean): Promise<void> {
     await this.redis.eval(RELEASE, 2, keyOf(project), BUSY, this.instance, project, idle ? "idle" : "busy");

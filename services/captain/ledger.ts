@@ -8,13 +8,21 @@ import { sortieKey, VIEWS } from "../../shared/protocol/views.ts";
 import { randomId } from "../../shared/runtime/ids.ts";
 import { Lanes } from "../../shared/runtime/lanes.ts";
 import { Draft, type Setting } from "./rules/draft.ts";
-import { LedgerEvent } from "./rules/events.ts";
+import { LedgerEvent, type SortieEvent } from "./rules/events.ts";
 import { evolveProject, evolveSortie, NEW_PROJECT } from "./rules/evolve.ts";
 import { needsCaptain } from "./rules/lookup.ts";
 
 const SCHEMA = decisionSchema(LedgerEvent);
 /** Within this time the server drops a repeated entry, so saying one again is harmless. */
 const REPEATABLE_MS = 23 * 3600_000;
+
+/** How long a view may trail the steps of waking an agent, so that the prompt goes out first. */
+const FLUSH_MS = 10;
+/** How long the project's view may trail. It only spares the next epoch some work. */
+const MARK_MS = 100;
+
+const BOOKKEEPING: SortieEvent["type"][] = ["entries-heard", "agent-woken", "person-asked", "turn-begun"];
+const isBookkeeping = (event: LedgerEvent): boolean => event.type === "sortie" && BOOKKEEPING.includes(event.event.type);
 
 /** This Captain's epoch is over, or it can no longer tell what it has stored. Its successor recovers. */
 export class DeposedError extends Error {}
@@ -29,7 +37,10 @@ export class ProjectLedger {
   private readonly journal: Journal<LedgerEvent>;
   private readonly head: Snapshot<Project> & { state: Project };
   private finished: Snapshot<Project>;
-  private saving: Promise<void> = Promise.resolve();
+  private readonly unsaved = new Map<string, Snapshot<Sortie>>();
+  private readonly unsaid: Decision<LedgerEvent>[] = [];
+  private flushing?: NodeJS.Timeout;
+  private marking?: NodeJS.Timeout;
   private deposed = false;
 
   private constructor(
@@ -46,16 +57,17 @@ export class ProjectLedger {
   /** Appends the next epoch, which fails every later append of the holder before. */
   static async seize(bus: Bus, name: string, holder: string, onDeposed: (cause: unknown) => void): Promise<ProjectLedger> {
     const ledger = new ProjectLedger(bus, name, await bus.views.snapshot(VIEWS.project, name), onDeposed);
-    await ledger.finish(await ledger.journal.catchUp());
+    await ledger.take(await ledger.journal.catchUp());
     for (let stored = false; !stored;) {
       const { epoch, fence } = ledger.project;
       const result = await ledger.journal.append(
         [{ type: "epoch-begun", epoch: epoch + 1, holder, fence: fence || randomId() }],
         Date.now(),
       );
-      await ledger.finish(result.decisions);
+      await ledger.take(result.decisions);
       stored = result.stored;
     }
+    await ledger.flush();
     await Promise.all(ledger.project.open.map((mission) => ledger.load(mission)));
     return ledger;
   }
@@ -96,7 +108,9 @@ export class ProjectLedger {
       await this.guard(async () => {
         const { stored, decisions } = await this.journal.append(draft.events, draft.setting.now);
         if (!stored) throw new DeposedError("This Captain has been replaced.");
-        await this.finish(decisions, new Map([[mission, snapshot]]));
+        await this.take(decisions, new Map([[mission, snapshot]]));
+        if (this.open(mission) && draft.events.every(isBookkeeping)) this.flushing ??= setTimeout(() => this.flushLater(), FLUSH_MS);
+        else await this.flush();
       });
       return { result, changed: true };
     });
@@ -122,7 +136,7 @@ export class ProjectLedger {
 
   async close(): Promise<void> {
     this.deposed = true;
-    await this.lanes.run("ledger", () => this.saving);
+    await this.lanes.run("ledger", () => this.saveProject()).catch(() => undefined);
   }
 
   private async guard(job: () => Promise<void>): Promise<void> {
@@ -136,7 +150,7 @@ export class ProjectLedger {
   }
 
   private async load(mission: string): Promise<Snapshot<Sortie>> {
-    const known = this.sorties.get(mission);
+    const known = this.sorties.get(mission) ?? this.unsaved.get(mission);
     if (known) return known;
     const snapshot = await this.bus.views.snapshot(VIEWS.sortie, sortieKey(mission, this.name));
     if (snapshot.state === null && snapshot.revision > 0) {
@@ -147,9 +161,9 @@ export class ProjectLedger {
     return snapshot;
   }
 
-  private async finish(decisions: Decision<LedgerEvent>[], touched = new Map<string, Snapshot<Sortie>>()): Promise<void> {
+  private async take(decisions: Decision<LedgerEvent>[], touched = new Map<string, Snapshot<Sortie>>()): Promise<void> {
     if (decisions.length === 0) return;
-    const project = structuredClone(this.project);
+    const project = { ...this.project, invitations: structuredClone(this.project.invitations) };
     for (const decision of decisions) {
       for (const event of decision.events) if (event.type !== "sortie" && event.type !== "said") evolveProject(project, event);
       const mission = decision.events.find((event) => event.type === "sortie")?.mission;
@@ -170,22 +184,36 @@ export class ProjectLedger {
       );
     }
     Object.assign(this.head, { state: project, seq: decisions.at(-1)!.seq });
+    for (const [mission, snapshot] of touched) this.unsaved.set(mission, snapshot);
+    this.unsaid.push(...decisions.filter((decision) => decision === decisions.at(-1) || Date.now() - decision.at < REPEATABLE_MS));
+  }
 
-    // Views go first, so that whoever an entry wakes finds the state that it speaks of.
-    for (const [mission, snapshot] of touched) if (snapshot.state) await this.saveSortie(mission, snapshot);
-    for (const decision of decisions)
-      if (decision === decisions.at(-1) || Date.now() - decision.at < REPEATABLE_MS) await announce(this.bus, decision);
+  /** Views go first, so that whoever an entry wakes finds the state that it speaks of. */
+  private async flush(): Promise<void> {
+    clearTimeout(this.flushing);
+    this.flushing = undefined;
+    for (const [mission, snapshot] of this.unsaved) if (snapshot.state) await this.saveSortie(mission, snapshot);
+    this.unsaved.clear();
+    for (const decision of this.unsaid.splice(0)) await announce(this.bus, decision);
     this.finished = { ...this.head, revision: this.finished.revision };
-    this.saving = this.saving.then(() => this.saveProject()).catch(() => undefined);
+    this.marking ??= setTimeout(() => void this.saveProject().catch(() => undefined), MARK_MS);
+  }
+
+  private flushLater(): void {
+    this.lanes.run("ledger", () => this.guard(() => this.flush())).catch(() => undefined);
   }
 
   private async saveSortie(mission: string, snapshot: Snapshot<Sortie>): Promise<void> {
     snapshot.revision = await this.bus.views.save(VIEWS.sortie, sortieKey(mission, this.name), snapshot);
   }
 
-  private async saveProject(): Promise<void> {
-    const revision = await this.bus.views.save(VIEWS.project, this.name, this.finished);
-    this.finished.revision = revision;
+  private saveProject(): Promise<void> {
+    clearTimeout(this.marking);
+    this.marking = undefined;
+    return this.lanes.run("view", async () => {
+      const revision = await this.bus.views.save(VIEWS.project, this.name, this.finished);
+      this.finished.revision = revision;
+    });
   }
 }
 

@@ -2,11 +2,12 @@ import { AgentHost } from "../../shared/agent/host.ts";
 import { Depot } from "../../shared/git/depot.ts";
 import { runService } from "../../shared/runtime/service.ts";
 import type { Station } from "./captain.ts";
-import { concerned } from "./doorbell.ts";
+import { ringAll } from "./doorbell.ts";
 import { verify } from "./effects/verify.ts";
 import { Remotes } from "./forge/remote.ts";
 import { handlersFor } from "./handlers.ts";
 import { Leases } from "./leases.ts";
+import { Pauses } from "./pauses.ts";
 import { reconcile } from "./reconcile.ts";
 import { Roster } from "./roster.ts";
 
@@ -19,14 +20,28 @@ await runService("captain", env, async (runtime) => {
   const [leases, agents] = await Promise.all([Leases.connect(env.FLEET_REDIS_URL, instance, log), AgentHost.start(runtime, env)]);
   runtime.onShutdown(() => leases.close());
 
-  const station: Station = { runtime, agents, remotes: new Remotes(runtime, env), depot: new Depot(runtime, env), env, reconcile, verify };
+  const station: Station = {
+    runtime,
+    agents,
+    remotes: new Remotes(runtime, env),
+    depot: new Depot(runtime, env),
+    pauses: new Pauses(bus),
+    env,
+    reconcile,
+    verify,
+  };
   const roster = new Roster(station, leases);
   runtime.onShutdown(() => roster.close());
   const handlers = handlersFor(station, roster);
   await bus.calls.serve("captain", instance, handlers);
   const stop = await bus.channels.consume("captain", async (entry) => {
     const { channel, seq } = entry;
-    await Promise.all((await concerned(bus, entry)).map((project) => handlers.ring({ project, channel, seq }, "captain")));
+    await ringAll(
+      bus,
+      entry,
+      (mission) => roster.held(mission),
+      (project) => handlers.ring({ project, channel, seq }, "captain"),
+    );
   });
   runtime.onShutdown(stop);
   roster.start();

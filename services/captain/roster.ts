@@ -51,17 +51,21 @@ export class Roster {
         holder.usedAt = Date.now();
         return here(holder);
       }
+      const waiting = new AbortController();
       try {
-        return await there(holder);
+        return await Promise.race([there(holder), this.handover(project, holder, waiting.signal)]);
       } catch (error) {
         // A holder that has died keeps its lease for a moment.
         if (!(error instanceof UnreachableError) || Date.now() > deadline) throw error;
+      } finally {
+        waiting.abort();
       }
     }
   }
 
-  held(): string[] {
-    return [...this.captains.keys()];
+  /** The projects whose Captains are here; with `mission`, those that have it open. */
+  held(mission?: string): string[] {
+    return [...this.captains.values()].filter(({ ledger }) => !mission || ledger.open(mission)).map(({ name }) => name);
   }
 
   /** The projects that have a Captain on any instance. */
@@ -72,6 +76,13 @@ export class Roster {
   async close(): Promise<void> {
     this.ending.abort();
     await Promise.all([...this.captains.values()].map((captain) => this.stepDown(captain, false)));
+  }
+
+  /** Throws once a holder has lost its lease. The server goes on routing to one whose machine has died silently. */
+  private async handover(project: string, holder: string, signal: AbortSignal): Promise<never> {
+    do await delay(BEAT_MS / 2, undefined, { signal });
+    while ((await this.leases.holder(project).catch(() => holder)) === holder);
+    throw new UnreachableError(`The Captain of ${project} has been replaced.`);
   }
 
   /** The project's Captain, or the instance that holds its lease. */

@@ -9,6 +9,7 @@ import { Lanes } from "../runtime/lanes.ts";
 import type { Secrets } from "../runtime/secrets.ts";
 import { FloodGate } from "./flood.ts";
 import { following } from "./following.ts";
+import { Recent } from "./recent.ts";
 import { type Message, parseJson, type Stop, type Streams } from "./streams.ts";
 
 /** A message on a channel that is no entry. It stays in the stream, and readers pass over it. */
@@ -34,6 +35,7 @@ export class Channels {
   /** For each subject that a guest has used ids on: the seq at which each id first appeared. */
   private readonly firstUses = new LRUCache<string, { upTo: number; seqs: Map<string, number> }>({ max: 1000 });
   private readonly lanes = new Lanes();
+  private readonly recent = new Recent();
 
   constructor(
     private readonly streams: Streams,
@@ -46,8 +48,16 @@ export class Channels {
     return this.streams.add(subject, { ...post, text: this.secrets.redact(post.text) }, post.id && digest(`${subject} ${post.id}`, 32));
   }
 
+  /** The latest seq, of any channel, that this process has consumed. Reading up to it is usually free. */
+  get consumed(): number {
+    return this.recent.newest;
+  }
+
   async *read(channel: Channel, after = 0, until = Infinity): AsyncGenerator<Entry> {
-    for await (const message of this.streams.read(STREAMS.channels, subjects.channel(channel), after, until)) {
+    const filter = subjects.channel(channel);
+    const messages =
+      this.recent.between(filter.slice(0, filter.indexOf("*")), after, until) ?? this.streams.read(STREAMS.channels, filter, after, until);
+    for await (const message of messages) {
       const entry = this.decode(message);
       if (!("problem" in entry) && !(await this.isRepeat(entry, message.subject))) yield entry;
     }
@@ -73,6 +83,7 @@ export class Channels {
   consume(name: string, handle: (entry: Entry) => Promise<void> | void, setAside?: (malformed: Malformed) => Promise<void>): Promise<Stop> {
     const gate = new FloodGate();
     return this.streams.consume(STREAMS.channels, name, undefined, async (message) => {
+      this.recent.add(message);
       const place = placeOf(message);
       if (place.author.role === "guest" && !gate.admits(place.author.name, message)) {
         return setAside?.({ ...place, problem: `it is past the limit of ${LIMITS.guestPostsPerSecond} posts a second` });

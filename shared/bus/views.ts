@@ -40,10 +40,10 @@ export class Views {
   }
 
   /** Changes as they are published; one may be missed while disconnected, or be refused by the store a moment later. */
-  watch<T>(kind: ViewKind<T>, pattern: string, handle: (state: T) => void): Stop {
+  watch<T>(kind: ViewKind<T>, pattern: string, handle: (state: T, key: string) => void): Stop {
     return this.streams.watch(subjects.view(kind.name, pattern), (message) => {
       const view = this.decode(kind, message);
-      if (view) handle(view.state);
+      if (view) handle(view.state, keyOf(message));
     });
   }
 
@@ -86,4 +86,4 @@ export class Views {
   }
 }
 
-const keyOf = ({ subject }: Message): string => subject.split(".").slice(3).join(".");
+const keyOf = ({ subject }: Pick<Message, "subject">): string => subject.split(".").slice(3).join(".");

@@ -123,7 +123,7 @@ const captain = {
   /** The project's GitHub repository as owner/repo, if it has one; a local copy is known by its origin. */
   locate: call(["operator", "gateway"], { project: Name }, z.object({ repository: z.string().nullable(), remote: z.string() })),
   /** Brings the project's default checkout up to date, cloning it if need be. */
-  checkout: call(["operator", "captain"], { project: Name }, Done),
+  checkout: call(["operator", "captain"], { project: Name }, z.object({ commit: Commit })),
   /** The projects whose lease this instance holds now. */
   leases: call(["gateway"], {}, z.object({ host: z.string(), projects: z.array(Name) })),
   /** Checks the project's access and push rights without changing anything. Refused with the cause. */

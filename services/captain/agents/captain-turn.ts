@@ -20,7 +20,7 @@ import { WAIVED } from "../rules/rounds.ts";
 import { beginTurn, endTurn } from "../rules/turns.ts";
 import { callCaptainTool } from "../tools/captain-tools.ts";
 import { digestOf, REPEAT_NOTE } from "./prompts.ts";
-import { CUT_SHORT, isPaused, reportSpend, showActivity } from "./seats.ts";
+import { CUT_SHORT, reportSpend, showActivity } from "./seats.ts";
 
 const READING_TOOLS = ["status", "read_channel"];
 
@@ -119,9 +119,9 @@ export function takeCaptainTurn(captain: Captain, mission: string): Promise<void
     // A turn that is on record and not running was an earlier Captain's.
     const orphan = before.captain.turn;
     if (orphan) await captain.decide(mission, (draft) => endTurn(draft, CAPTAIN, orphan.id, CUT_SHORT));
-    if (!isTurnDue(before, CAPTAIN) || (await isPaused(captain, mission))) return;
+    if (!isTurnDue(before, CAPTAIN) || (await captain.station.pauses.holds(mission))) return;
     await ground(captain, mission);
-    const conversation = await conversationFor(captain, before);
+    const conversation = await conversationFor(captain, captain.sortie(mission));
 
     const id = randomId();
     if (!(await captain.decide(mission, (draft) => beginTurn(draft, CAPTAIN, id)))) return;

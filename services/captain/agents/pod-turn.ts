@@ -1,16 +1,16 @@
 import { accepted, UnreachableError } from "../../../shared/bus/calls.ts";
-import type { PodSpec } from "../../../shared/protocol/calls.ts";
+import { type PodSpec, POLL_MS } from "../../../shared/protocol/calls.ts";
 import { missionChannel } from "../../../shared/protocol/entry.ts";
 import type { Placement, Pod, Sortie } from "../../../shared/protocol/sortie.ts";
 import { randomId } from "../../../shared/runtime/ids.ts";
 import type { Captain } from "../captain.ts";
 import { siblingsOf } from "../effects/neighbours.ts";
-import { chooseHost } from "../hosts.ts";
+import { answers, chooseHost } from "../hosts.ts";
 import { hasOpenPull, isOnDuty, isTurnDue, podOf, roundWith } from "../rules/lookup.ts";
 import { archivePod, movePod } from "../rules/pods.ts";
 import { beginTurn, endTurn } from "../rules/turns.ts";
 import { digestOf, REPEAT_NOTE } from "./prompts.ts";
-import { CUT_SHORT, isPaused, reportSpend, showActivity } from "./seats.ts";
+import { CUT_SHORT, reportSpend, showActivity } from "./seats.ts";
 
 /** Reclaiming a checkout first looks through it for unsaved work. */
 const RETIRE_MS = 120_000;
@@ -83,7 +83,7 @@ export async function takePodTurn(captain: Captain, mission: string, id: string)
   } catch (error) {
     const sortie = captain.sortie(mission);
     const pod = podOf(sortie, id)!;
-    if (!isHostLost(captain, error) || (await captain.bus.calls.instances("pod")).includes(pod.host)) throw error;
+    if (!isHostLost(captain, error) || (await answers(captain.station.runtime, pod.host))) throw error;
     const placement = await placePod(captain, specOf(sortie, { ...pod, resumeAt: pod.report?.commit }));
     await captain.decide(mission, (draft) => movePod(draft, id, placement));
   }
@@ -95,7 +95,7 @@ async function followTurn(captain: Captain, mission: string, id: string): Promis
   if (!before) return;
   const { seat } = podOf(before, id)!;
   if (!seat.turn) {
-    if (!isTurnDue(before, id) || (await isPaused(captain, mission))) return;
+    if (!isTurnDue(before, id) || (await captain.station.pauses.holds(mission))) return;
     if (!(await captain.decide(mission, (draft) => beginTurn(draft, id, randomId())))) return;
   }
   const sortie = captain.sortie(mission);
@@ -114,7 +114,7 @@ async function followTurn(captain: Captain, mission: string, id: string): Promis
     if (!now || podOf(now, id)!.life !== "live") return;
     if (!isOnDuty(now, id)) await interruptPod(captain, now, id);
     const { activity, outcome } = isOnDuty(now, id)
-      ? accepted(await captain.bus.calls.call("pod", "turn", { ...turn, known }, { instance: pod.host }))
+      ? accepted(await captain.bus.calls.call("pod", "turn", { ...turn, known }, { instance: pod.host, timeoutMs: 3 * POLL_MS }))
       : { activity: known, outcome: CUT_SHORT };
     if (outcome) {
       await captain.decide(mission, (draft) => endTurn(draft, id, turn.id, outcome));
@@ -129,8 +129,8 @@ export function retirePod(captain: Captain, mission: string, id: string): Promis
     const sortie = captain.ledger.open(mission);
     const pod = sortie && podOf(sortie, id);
     if (pod?.life !== "retiring") return;
-    const { clustered } = captain.station.runtime;
-    const gone = clustered && !(await captain.bus.calls.instances("pod")).includes(pod.host);
+    const { runtime } = captain.station;
+    const gone = runtime.clustered && !(await answers(runtime, pod.host));
     const options = { instance: pod.host, timeoutMs: RETIRE_MS };
     const { kept } = gone
       ? { kept: `Its host ${pod.host} does not answer, and looks at the checkout when it is back.` }

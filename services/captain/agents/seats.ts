@@ -2,15 +2,10 @@ import { accepted } from "../../../shared/bus/calls.ts";
 import { usageOf } from "../../../shared/protocol/status.ts";
 import type { Activity, TurnOutcome } from "../../../shared/protocol/turn.ts";
 import { NO_USAGE } from "../../../shared/protocol/usage.ts";
-import { VIEWS } from "../../../shared/protocol/views.ts";
 import type { Captain } from "../captain.ts";
 import { seatOf } from "../rules/lookup.ts";
 
 export const CUT_SHORT: TurnOutcome = { text: "", usage: NO_USAGE, interrupted: true };
-
-/** Whether the mission is at a limit of its budget. The Council's decision rings, and turns are tried again. */
-export const isPaused = async (captain: Captain, mission: string): Promise<boolean> =>
-  Boolean((await captain.bus.views.get(VIEWS.budget, mission))?.pausedBy);
 
 export async function reportSpend(captain: Captain, mission: string): Promise<void> {
   const total = usageOf((await captain.ledger.read(mission))!);

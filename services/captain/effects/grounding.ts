@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { basename } from "node:path";
 import { accepted } from "../../../shared/bus/calls.ts";
 import { isEndedSortie, type Sortie } from "../../../shared/protocol/sortie.ts";
 import { shortCommit } from "../../../shared/protocol/names.ts";
@@ -25,10 +26,23 @@ async function findBase(captain: Captain, mission: string): Promise<void> {
   });
 }
 
+/** A sortie's folders are those of the home that its Captain is in now. */
+async function moveIn(captain: Captain, mission: string): Promise<Sortie> {
+  const { home, host } = captain.station.runtime;
+  const sortie = captain.sortie(mission);
+  const worktree = home.worktree(captain.name, mission);
+  if (sortie.worktree === worktree) return sortie;
+  const here = allPods(sortie).filter((pod) => pod.host === host);
+  const pods = Object.fromEntries(here.map((pod) => [pod.id, home.path("projects", captain.name, "pods", basename(pod.worktree))]));
+  await captain.decide(mission, (draft) => draft.add({ type: "home-changed", worktree, pods }));
+  return captain.sortie(mission);
+}
+
 /** Makes the active round ready for work: it has a base, and the integration worktree shows its head. */
 export async function ground(captain: Captain, mission: string): Promise<void> {
-  const sortie = captain.ledger.open(mission);
-  if (!sortie || isEndedSortie(sortie)) return;
+  const before = captain.ledger.open(mission);
+  if (!before || isEndedSortie(before)) return;
+  const sortie = await moveIn(captain, mission);
   if (activeRound(sortie).head === null) await captain.onBranch(mission, () => findBase(captain, mission));
   await useWaiver(captain, mission);
   const { number, branch, head } = activeRound(captain.sortie(mission));
@@ -39,12 +53,12 @@ export async function ground(captain: Captain, mission: string): Promise<void> {
 
 /** Gives back what an ended sortie held, once its agents are done. */
 export async function vacate(captain: Captain, mission: string): Promise<void> {
-  const isDue = (sortie: Sortie | undefined): sortie is Sortie =>
+  const isDue = (sortie: Sortie | undefined): boolean =>
     sortie?.vacating === true && sortie.captain.turn === null && allPods(sortie).every(({ life }) => life === "archived");
   // On the turns' lane, so that a follow-up's first turn cannot start in a worktree that is being removed.
   await captain.lanes.run(`turn ${mission}`, async () => {
-    const sortie = captain.ledger.open(mission);
-    if (!isDue(sortie)) return;
+    if (!isDue(captain.ledger.open(mission))) return;
+    const sortie = await moveIn(captain, mission);
     const conversation = captain.conversations.get(mission);
     captain.conversations.delete(mission);
     await conversation?.close();

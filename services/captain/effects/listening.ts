@@ -21,12 +21,16 @@ async function join(captain: Captain, mission: string): Promise<void> {
   accepted(await captain.bus.calls.call("operator", "join", { mission, member: { role: "captain", name: captain.name } }));
 }
 
-/** Considers the mission's new entries, and gives them. */
-export function listenToMission(captain: Captain, mission: string, until?: number): Promise<Entry[]> {
+/** Considers the mission's new entries: all, or at least those up to `until`. */
+export function listenToMission(captain: Captain, mission: string, until?: number): Promise<void> {
   return captain.lanes.run(`hear ${mission}`, async () => {
     const sortie = await captain.ledger.read(mission);
-    if (!sortie || (until !== undefined && sortie.heard >= until)) return [];
-    const entries = await captain.bus.channels.list(missionChannel(mission), sortie.heard);
+    if (!sortie || (until !== undefined && sortie.heard >= until)) return;
+    const entries = await captain.bus.channels.list(
+      missionChannel(mission),
+      sortie.heard,
+      until && Math.max(until, captain.bus.channels.consumed),
+    );
     for (let from = 0; from < entries.length; from += BATCH) {
       const batch = entries.slice(from, from + BATCH);
       for (const { kind, request } of batch) if (kind === "decision" && request) await actOnDecision(captain, mission, request);
@@ -34,7 +38,6 @@ export function listenToMission(captain: Captain, mission: string, until?: numbe
     }
     if (sortie.left && captain.ledger.open(mission)?.left === false) await join(captain, mission);
     if (entries.some(isPersonsMessage)) captain.chores.hurry(`${mission} `);
-    return entries;
   });
 }
 

@@ -80,6 +80,8 @@ export const SortieEvent = z.discriminatedUnion("type", [
   event("sortie-resumed", {}),
   event("sortie-ended", { state: z.enum(["finished", "archived"]), left: z.boolean() }),
   event("worktree-removed", {}),
+  /** The Captain is in another home: on another host, or restored elsewhere. `pods` are the folders of those in it. */
+  event("home-changed", { worktree: z.string(), pods: z.record(z.string(), z.string()) }),
   event("entries-heard", { upTo: z.number() }),
   event("person-asked", { seq: z.number() }),
   event("waiver-set", { request: Name.nullable() }),

@@ -254,6 +254,9 @@ export function evolveSortie(state: Sortie | null, mission: string, event: Sorti
       return set({ state: "active" });
     case "sortie-ended":
       return set({ state: event.state, left: event.left, vacating: true, waiver: null, troubles: {} });
+    case "home-changed":
+      for (const [id, worktree] of Object.entries(event.pods)) podOf(sortie, id)!.worktree = worktree;
+      return set({ worktree: event.worktree });
     case "worktree-removed":
       return set({ vacating: false });
     case "entries-heard":

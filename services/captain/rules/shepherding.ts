@@ -133,6 +133,7 @@ export function requestMerge(
 ): void {
   if (!needsMergeRequest(draft.setting.config, draft.sortie, round)) return;
   const { number, url, target } = round.pullRequest!;
+  const { verify } = draft.setting.config;
   draft.askCouncil({
     purpose: "merge",
     kind: "merge",
@@ -140,7 +141,10 @@ export function requestMerge(
     revision: round.head!,
     title: round.title,
     effect: `Approving lands exactly ${shortCommit(round.head!)} on ${target} in ${draft.setting.name}, by ${draft.setting.config.mergeMethod}.`,
-    body: `Pull request #${number}: ${url}\n\n${round.checks.length === 0 ? "It has no checks." : "All of its checks have passed."}`,
+    body: [
+      round.checks.length === 0 ? "It has no checks on the forge." : "All of its checks have passed.",
+      ...(verify ? [`Each merge into it passed \`${verify}\`.`] : []),
+    ].join(" "),
     notes: round.after.map(({ project }) => `It lands only after ${project} has.`),
     merge: { number, url, checks: round.checks, ...facts },
   });

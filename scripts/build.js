@@ -1,6 +1,6 @@
-// Bundles the CLI and each service into one folder: `node scripts/build.js [FOLDER]`, by default dist/.
+// Bundles the CLI, each service and the console into one folder: `node scripts/build.js [FOLDER]`, by default dist/.
 import { build } from "esbuild";
-import { chmodSync, cpSync, existsSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -18,7 +18,7 @@ const common = { absWorkingDir: root, bundle: true, platform: "node", target: "n
 rmSync(outdir, { recursive: true, force: true });
 await build({
   ...common,
-  entryPoints: Object.fromEntries(Object.entries(entryPoints).filter(([, file]) => existsSync(join(root, file)))),
+  entryPoints,
   outdir,
   outExtension: { ".js": ".mjs" },
   splitting: true,
@@ -42,5 +42,6 @@ await build({
   conditions: ["worker", "module"],
 });
 cpSync(join(browser, "index.html"), join(outdir, "console/index.html"));
+cpSync(join(root, "node_modules/@fontsource-variable/inter/LICENSE"), join(outdir, "console/assets/inter-LICENSE.txt"));
 cpSync(join(root, "instructions"), join(outdir, "instructions"), { recursive: true });
 chmodSync(join(outdir, "fleet.cjs"), 0o755);

@@ -21,6 +21,7 @@ const WATCHED: [string, number][] = [
 /** All that a console follows, in one stream, because a browser opens only six connections to a server for all its windows. */
 export async function* feed({ bus, config }: Gateway, board: Board, person: Person, signal: AbortSignal): AsyncGenerator<Update> {
   let [heard, echo, unsettled] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  let waiting: string | undefined;
   let bell = new AbortController();
   const stops = WATCHED.map(([filter, length]) =>
     bus.streams.watch(filter, ({ subject }) => {
@@ -43,11 +44,13 @@ export async function* feed({ bus, config }: Gateway, board: Board, person: Pers
       [heard, echo, unsettled] = [new Set(), heard, new Set(quiet ? [] : [...unsettled, ...topics])];
       bell = new AbortController();
 
-      const [{ rows, version }, inbox] = await Promise.all([board.since(known), bus.views.list(VIEWS.inbox)]);
-      known = version;
+      const concernsInbox = quiet || waiting === undefined || named.some((topic) => /^view\.(inbox|request)\./.test(topic));
+      const [{ rows, version }, inbox] = await Promise.all([board.since(known), concernsInbox ? bus.views.list(VIEWS.inbox) : undefined]);
+      const before = waiting;
+      [known, waiting] = [version, inbox?.map(({ id }) => id).join() ?? waiting];
       yield {
         missions: rows,
-        inbox: inbox.sort((a, b) => a.openedAt - b.openedAt),
+        inbox: waiting === before ? undefined : inbox?.sort((a, b) => a.openedAt - b.openedAt),
         projects: Object.entries(config().projects).map(([name, { source, description }]) => ({ name, source, description })),
         mayDecide: isCouncil(config(), person),
         topics: named,

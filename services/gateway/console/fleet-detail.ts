@@ -1,9 +1,9 @@
+import type { CallOptions } from "../../../shared/bus/calls.ts";
 import { isRefusal, type Refusal } from "../../../shared/protocol/refusal.ts";
 import { isEndedSortie, type Sortie } from "../../../shared/protocol/sortie.ts";
 import { sortieStatus } from "../../../shared/protocol/status.ts";
 import { VIEWS } from "../../../shared/protocol/views.ts";
 import { liveSupervision } from "../../../shared/runtime/supervision.ts";
-import type { CallOptions } from "../../../shared/bus/calls.ts";
 import type { Gateway } from "../gateway.ts";
 import type { Board } from "./board.ts";
 import type { FleetDetail, Queues } from "./shapes.ts";

@@ -20,7 +20,8 @@ export interface MissionRow {
 /** One line of the feed. The first has every mission. */
 export interface Update {
   missions: MissionRow[];
-  inbox: InboxItem[];
+  /** Oldest first. Left out while it stays the same. */
+  inbox?: InboxItem[];
   projects: Overview["projects"];
   /** Whether this person's decisions count here. */
   mayDecide: boolean;

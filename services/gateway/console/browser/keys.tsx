@@ -31,7 +31,12 @@ function press(event: KeyboardEvent): void {
     return;
   }
   if (document.querySelector("dialog[open]")) return;
-  if (target.matches("input, textarea, select")) return key === "Escape" ? target.blur() : undefined;
+  if (target.matches("input, textarea, select")) {
+    if (key !== "Escape") return;
+    // Otherwise the browser would also empty a search.
+    event.preventDefault();
+    return target.blur();
+  }
 
   const arrow = target.matches("[data-row]") ? key : "";
   const by = key === "j" || arrow === "ArrowDown" ? 1 : key === "k" || arrow === "ArrowUp" ? -1 : 0;

@@ -46,7 +46,7 @@ export function AgentPage({ mission, id, tab }: { mission: string; id: string; t
           <p className="facts">
             {state && <State state={state} />}
             {branch && <code className="wide-only">{branch}</code>}
-            {usage && (
+            {usage && usage.turns > 0 && (
               <span>
                 {counted(usage.turns, "turn")} · {compact(usage.tokens)} tokens · {dollars(usage.usd)}
               </span>

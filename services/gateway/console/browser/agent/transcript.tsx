@@ -9,6 +9,7 @@ import { Empty, Pending, Problem } from "../parts/notices.tsx";
 import { Prose } from "../parts/prose.tsx";
 import { matcher, Search } from "../parts/search.tsx";
 import { Tail } from "../parts/tail.tsx";
+import { readToolCall } from "./tool-call.ts";
 
 type Line = TranscriptLine & { seq: number };
 
@@ -28,11 +29,11 @@ function Body({ line: { kind, text } }: { line: Line }): ReactNode {
   if (kind === "end") return <p>{text}</p>;
   if (kind === "message" || kind === "thought") return <Folded text={text} lines={kind === "message" ? 40 : 6} children={prose} />;
   if (kind !== "tool") return <Folded text={text} lines={6} children={verbatim} />;
-  const [title = "", ...input] = text.split("\n");
+  const { title, input } = readToolCall(text);
   return (
     <>
-      <code>{revealed(title)}</code>
-      {input.length > 0 && <Folded text={input.join("\n")} lines={2} children={verbatim} />}
+      <Folded text={title} lines={4} children={(part) => <pre className="call">{revealed(part)}</pre>} />
+      {input && <Folded text={input} lines={4} children={verbatim} />}
     </>
   );
 }
@@ -64,7 +65,7 @@ export function Transcript({ mission, agent, tabs }: { mission: string; agent: s
       <div className="toolbar">
         {tabs}
         {all && (
-          <span className="muted tally">{(sought ? `${lines!.length.toLocaleString("en")} of ` : "") + counted(all.length, "line")}</span>
+          <span className="muted tally">{(sought ? `${lines!.length.toLocaleString("en")} of ` : "") + counted(all.length, "step")}</span>
         )}
         <Search label="Search the transcript" value={search} onChange={setSearch} />
       </div>
@@ -73,7 +74,7 @@ export function Transcript({ mission, agent, tabs }: { mission: string; agent: s
         {!lines ? (
           <Pending query={query} />
         ) : lines.length === 0 ? (
-          <Empty Icon={ScrollText} title={sought ? "No line fits" : "Nothing here yet"} />
+          <Empty Icon={ScrollText} title={sought ? "No step fits" : "Nothing here yet"} />
         ) : (
           <Tail key={sought} label="Transcript" items={lines}>
             {(line) => <Step key={line.seq} line={line} />}

@@ -8,7 +8,8 @@ import { refresh } from "./queries.ts";
 const RETRY_MS = 1000;
 const BACKGROUND_MS = 30_000;
 
-interface Feed extends Pick<Update, "inbox" | "projects" | "mayDecide"> {
+interface Feed extends Pick<Update, "projects" | "mayDecide"> {
+  inbox: InboxItem[];
   link: "connecting" | "live" | "lost";
   loaded: boolean;
   missions: Map<string, MissionRow>;

@@ -54,7 +54,7 @@ function Host({ host: { name, captains, room } }: { host: FleetDetail["hosts"][n
       </div>
       <p className="facts">
         <span>{counted(captains, "Captain")}</span>
-        <span>{room ? `${counted(room.pods, "Pod")}, with room for ${Math.max(room.free, 0)} more` : "Takes no Pods"}</span>
+        <span>{room ? `${counted(room.pods, "Pod")}, and room to run ${Math.max(room.free, 0)} more` : "Takes no Pods"}</span>
       </p>
       {room && <progress aria-label="Pods" value={room.pods} max={room.pods + Math.max(room.free, 0)} />}
     </div>
@@ -85,7 +85,7 @@ export function FleetPage(): ReactNode {
           />
           <Table
             title="Queues"
-            columns={["Project", "Council", "Turns", "Merges", "Landings", "Invitations"]}
+            columns={["Project", "For the Council", "Turns due", "To merge", "To land", "Invitations"]}
             rows={captains.map(({ project, queues: { turns, merges, landings, invitations } }) => [
               project,
               inbox.filter((item) => item.project === project).length,

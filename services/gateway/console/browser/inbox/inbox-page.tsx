@@ -1,5 +1,5 @@
 import { CheckCheck } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
 import { Link, Redirect } from "wouter";
 import { useFeed } from "../data/feed.ts";
 import { When } from "../parts/format.tsx";
@@ -7,9 +7,14 @@ import { Empty } from "../parts/notices.tsx";
 import { KINDS } from "./kinds.ts";
 import { RequestPane } from "./request-pane.tsx";
 
+const PORTION = 100;
+
 /** The request in view is named in the address, so that another never slides under a click that was meant for it. */
 export function InboxPage({ id }: { id?: string }): ReactNode {
   const { inbox, missions } = useFeed();
+  const [shown, setShown] = useState(PORTION);
+  const list = useRef<HTMLUListElement>(null);
+  useEffect(() => void list.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" }), [id]);
   if (id === undefined && inbox[0]) return <Redirect to={`/requests/${inbox[0].id}`} replace />;
   if (id === undefined) {
     return (
@@ -28,8 +33,8 @@ export function InboxPage({ id }: { id?: string }): ReactNode {
         <h1 id="inbox">
           Inbox <span className="muted">{inbox.length} waiting</span>
         </h1>
-        <ul>
-          {inbox.map((item) => {
+        <ul ref={list}>
+          {inbox.slice(0, shown).map((item) => {
             const { name, Icon } = KINDS[item.kind];
             const mission = missions.get(item.mission)?.title;
             return (
@@ -48,6 +53,11 @@ export function InboxPage({ id }: { id?: string }): ReactNode {
               </li>
             );
           })}
+          {inbox.length > shown && (
+            <li>
+              <button onClick={() => setShown(shown + PORTION)}>Show more</button>
+            </li>
+          )}
         </ul>
       </section>
       <RequestPane key={id} id={id} />

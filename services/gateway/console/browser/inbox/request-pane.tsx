@@ -1,5 +1,5 @@
 import { Info } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import type { Request } from "../../../../../shared/protocol/request.ts";
 import { useFeed } from "../data/feed.ts";
@@ -25,7 +25,7 @@ function Merge({
   const round = query.data?.sorties
     .find((each) => each.project === project)
     ?.rounds.find((each) => each.pullRequest?.number === merge.number);
-  if (!round) return <Pending query={query} />;
+  if (!round) return query.data ? <pre>{revealed(merge.diffstat)}</pre> : <Pending query={query} />;
   return (
     <>
       <p className="facts">
@@ -49,6 +49,19 @@ function Merge({
   );
 }
 
+/** Agents read the source, and Markdown leaves parts of it out, such as a link's title. */
+function Body({ text }: { text: string }): ReactNode {
+  const [source, setSource] = useState(false);
+  return (
+    <div className="card">
+      {source ? <pre>{revealed(text)}</pre> : <Prose text={text} />}
+      <button className="more source" onClick={() => setSource(!source)}>
+        {source ? "Show formatted" : "Show source"}
+      </button>
+    </div>
+  );
+}
+
 export function RequestPane({ id }: { id: string }): ReactNode {
   const query = useLive<Request>(path`/api/requests/${id}`, [`view.request.${id}`]);
   const request = query.data;
@@ -66,7 +79,7 @@ export function RequestPane({ id }: { id: string }): ReactNode {
             </span>
             {name} for {parties.join(" and ")}
           </p>
-          <h2 id="request">{request.title}</h2>
+          <h2 id="request">{revealed(request.title)}</h2>
           <p className="facts">
             <span>
               From {by.role === "operator" ? "Fleet" : `${by.role} ${by.name}`}, <When at={request.openedAt} />
@@ -82,15 +95,7 @@ export function RequestPane({ id }: { id: string }): ReactNode {
             <span>{note}</span>
           </p>
         ))}
-        {merge ? (
-          <Merge request={request} merge={merge} />
-        ) : (
-          request.body !== request.title && (
-            <div className="card">
-              <Prose text={request.body} />
-            </div>
-          )
-        )}
+        {merge ? <Merge request={request} merge={merge} /> : request.body !== request.title && <Body text={request.body} />}
         {positions && <Positions parties={parties} positions={positions} />}
       </div>
       {request.state === "open" ? <Decision request={request} /> : <Outcome request={request} />}

@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { Anchor, Bot, GraduationCap, Headset, type LucideIcon, Plug, SendHorizontal, User } from "lucide-react";
+import { Anchor, Bot, ChevronRight, GraduationCap, Headset, type LucideIcon, Plug, SendHorizontal, User } from "lucide-react";
 import { memo, type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import type { Entry, EntryKind } from "../../../../../shared/protocol/entry.ts";
@@ -25,11 +25,27 @@ const ICONS: Record<Role, LucideIcon> = {
   guest: Plug,
 };
 const UNNAMED: EntryKind[] = ["message", "progress", "notice"];
+const FOR_AGENTS: EntryKind[] = ["notice", "arbitration"];
+
+const withoutRole = (address: string): string => address.replace(/^\w+\./, "");
+
+/** What Fleet tells an agent takes one line until it is opened, so that the conversation stays readable. */
+const Instruction = ({ entry: { to = "", text } }: { entry: Entry }): ReactNode => (
+  <details className="instruction">
+    <summary>
+      <ChevronRight />
+      <strong>Fleet → {withoutRole(to)}</strong>
+      <span>{text.slice(0, 200)}</span>
+    </summary>
+    <Prose text={text} />
+  </details>
+);
 
 const Message = memo(function Message({ entry }: { entry: Entry }): ReactNode {
   const { author, label, kind, text, at, to, project, request, attachments = [] } = entry;
   const Icon = ICONS[author.role];
   const fromFleet = author.role === "operator" && author.name === "fleet";
+  if (fromFleet && to && FOR_AGENTS.includes(kind)) return <Instruction entry={entry} />;
   return (
     <article className="entry" data-role={fromFleet ? "fleet" : author.role} data-kind={kind}>
       <span className="avatar">
@@ -38,13 +54,13 @@ const Message = memo(function Message({ entry }: { entry: Entry }): ReactNode {
       <p className="byline">
         {/* Anyone can choose a name. The role comes from the login. */}
         <strong>{fromFleet ? "Fleet" : (label ?? author.name)}</strong>
-        <span>{fromFleet ? project : author.role}</span>
-        {to && <span>→ {to.replace(/^\w+\./, "")}</span>}
+        {(!fromFleet || project) && <span>{fromFleet ? project : author.role}</span>}
+        {to && <span>→ {withoutRole(to)}</span>}
         {!UNNAMED.includes(kind) && <span className="tag">{request ? <Link href={path`/requests/${request}`}>{kind}</Link> : kind}</span>}
         <When at={at} clock />
       </p>
       <div>
-        <Folded text={text} lines={kind === "notice" ? 3 : 10}>
+        <Folded text={text} lines={10}>
           {(part) => <Prose text={part} />}
         </Folded>
         {attachments.length > 0 && <p className="muted">Attached: {attachments.map(({ name }) => name).join(", ")}</p>}
@@ -55,14 +71,19 @@ const Message = memo(function Message({ entry }: { entry: Entry }): ReactNode {
 
 function Reply({ mission }: { mission: MissionDetail }): ReactNode {
   const { id, text, write } = useDraft(mission.id);
-  const [to, setTo] = useState("");
+  const [chosen, setTo] = useState("");
+  const reachable = agentsOf(mission)
+    .filter(({ role, state }) => role === "captain" || (role === "pod" && state !== "archived"))
+    .map(({ role, name, title, project }) =>
+      role === "pod" ? [`pod.${project}/${name}`, `${title} in ${project}`] : [`captain.${name}`, title],
+    );
+  const to = reachable.some(([address]) => address === chosen) ? chosen : "";
   const post = useMutation({
     // A follow-up also reaches the Operator, which a mission without a project needs.
     mutationFn: () =>
       to ? send(path`/api/channels/mission/${mission.id}`, { id, text, to }) : send("/api/missions", { id, text, mission: mission.id }),
     onSuccess: () => write(""),
   });
-  const reachable = agentsOf(mission).filter(({ role, state }) => role === "captain" || (role === "pod" && state !== "archived"));
   return (
     <form className="reply" onSubmit={(event) => (event.preventDefault(), post.mutate())}>
       <Problem error={post.error} />
@@ -78,9 +99,9 @@ function Reply({ mission }: { mission: MissionDetail }): ReactNode {
       <div className="buttons">
         <select aria-label="To" value={to} onChange={(event) => setTo(event.target.value)}>
           <option value="">To every Captain</option>
-          {reachable.map(({ id, role, name, title, project }) => (
-            <option key={id} value={role === "pod" ? `pod.${project}/${name}` : `captain.${name}`}>
-              To {role === "pod" ? `${title} in ${project}` : title}
+          {reachable.map(([address, title]) => (
+            <option key={address} value={address}>
+              To {title}
             </option>
           ))}
         </select>

@@ -84,6 +84,7 @@ export function Diff({ mission, project, round, pod }: Props): ReactNode {
       <p className="summary">
         {counted(files.length, "file")} changed <Counts additions={total("additions")} deletions={total("deletions")} />
       </p>
+      <Problem error={query.error} />
       {truncated && <Problem error={{ message: "This patch is too large to show in full. Read the rest in the repository." }} />}
       {files.map((file) => {
         const startsOpen = drawn < PORTION;

@@ -1,5 +1,5 @@
 import { ArrowDown } from "lucide-react";
-import { type ReactElement, type ReactNode, useEffect, useRef, useState } from "react";
+import { type MouseEvent, type ReactElement, type ReactNode, useEffect, useRef, useState } from "react";
 import { Virtualizer, type VirtualizerHandle } from "virtua";
 
 const NEAR_PX = 40;
@@ -23,6 +23,8 @@ export function Tail<T>({ label, items, children }: { label: string; items: T[];
     const { scrollHeight, scrollTop, clientHeight } = viewport.current!;
     if (touched.current) setFollowing(scrollHeight - scrollTop - clientHeight < NEAR_PX);
   };
+  // Someone who unfolds a row wants to read it.
+  const onClick = ({ target }: MouseEvent): void => void ((target as Element).closest("button, summary") && setFollowing(false));
 
   return (
     <div className="tail">
@@ -37,6 +39,7 @@ export function Tail<T>({ label, items, children }: { label: string; items: T[];
         onTouchMove={touch}
         onKeyDown={touch}
         onScroll={onScroll}
+        onClick={onClick}
       >
         <Virtualizer ref={list} data={items}>
           {children}

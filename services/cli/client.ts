@@ -1,8 +1,6 @@
-import { readFileSync } from "node:fs";
-import { type IncomingMessage, request } from "node:http";
-import { connect } from "node:net";
-import { isAlive, liveSupervision, tokenFile } from "../../shared/runtime/supervision.ts";
+import type { IncomingMessage } from "node:http";
 import type { Context } from "./context.ts";
+import { type Endpoint, findGateway } from "./endpoint.ts";
 
 const PATIENCE_MS = 20_000;
 
@@ -83,17 +81,12 @@ export class Client {
   }
 
   private async open(method: string, route: string, body?: object, signal?: AbortSignal): Promise<IncomingMessage> {
-    const { home } = this.context;
     const deadline = Date.now() + PATIENCE_MS;
     for (; ; await pause()) {
-      const supervision = liveSupervision(home);
-      if (!supervision) throw new RefusedError("not-running", `Fleet is not running in ${home.root}. Start it with \`fleet up --detach\`.`);
-      const gateway = supervision.processes.find(({ service }) => service === "gateway");
+      const gateway = findGateway(this.context);
+      if ("refused" in gateway) throw new RefusedError(gateway.refused, gateway.message);
       try {
-        // While the gateway is away, another program could have its port, and must not be sent the token.
-        if (gateway?.state === "running" && isAlive(gateway.process!)) {
-          return await this.accept(await this.exchange(supervision.ports.gateway, method, route, body, signal));
-        }
+        if (gateway.endpoint) return await this.accept(await this.exchange(gateway.endpoint, method, route, body, signal));
       } catch (error) {
         const repeatable = !body || "id" in body;
         if (busWasAway(error) && repeatable && Date.now() < deadline) continue;
@@ -102,22 +95,25 @@ export class Client {
           throw new Error("The gateway stopped before it answered. Check whether this took effect, then try again.", { cause: error });
         }
       }
-      if (Date.now() > deadline) {
-        throw new Error(`The gateway does not answer (${gateway?.problem ?? "it is starting"}). See ${home.path("logs", "gateway.log")}`);
-      }
+      if (Date.now() > deadline) throw new Error(gateway.silence);
     }
   }
 
-  private exchange(port: number, method: string, route: string, body?: object, signal?: AbortSignal): Promise<IncomingMessage> {
+  private exchange(
+    { token, request }: Endpoint,
+    method: string,
+    route: string,
+    body?: object,
+    signal?: AbortSignal,
+  ): Promise<IncomingMessage> {
     const payload = body && JSON.stringify(body);
     const headers = {
-      host: `127.0.0.1:${port}`,
-      authorization: `Bearer ${readFileSync(tokenFile(this.context.home), "utf8").trim()}`,
+      authorization: `Bearer ${token}`,
       "fleet-surface": this.surface,
       ...(payload && { "content-type": "application/json", "content-length": Buffer.byteLength(payload) }),
     };
     return new Promise((resolve, reject) => {
-      request({ method, path: `/api${route}`, headers, signal, createConnection: () => connect(port, "127.0.0.1") }, resolve)
+      request({ method, path: `/api${route}`, headers, signal }, resolve)
         .on("error", reject)
         .end(payload);
     });
@@ -128,6 +124,9 @@ export class Client {
     if (warning && warning !== this.warned) this.context.out.warn(decodeURIComponent(warning));
     this.warned = warning;
     if (response.statusCode === 200) return response;
+    if (!response.headers["content-type"]?.includes("json")) {
+      throw new Error(`Something other than Fleet's gateway answered, with HTTP ${response.resume().statusCode}. Check FLEET_URL.`);
+    }
     const { refused, message } = JSON.parse(await textOf(response)) as { refused: string; message: string };
     throw new RefusedError(refused, message);
   }

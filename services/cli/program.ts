@@ -9,6 +9,8 @@ const start = () => import("./commands/start.ts");
 const processes = () => import("./commands/processes.ts");
 const missions = () => import("./commands/missions.ts");
 const requests = () => import("./commands/requests.ts");
+const cluster = () => import("./commands/cluster.ts");
+const backups = () => import("./commands/backups.ts");
 const tokens = () => import("./commands/tokens.ts");
 
 /** A text may start with a dash, as a Markdown list does. A word that could be an option is still taken for a mistyped one. */
@@ -105,6 +107,32 @@ function defineRunning(define: Define, context: Context, program: Command): void
     .action(async (options: object) => (await missions()).gc(context, options));
 }
 
+function defineOperating(define: Define, context: Context, program: Command): void {
+  define("run <service>", "Run one service against an outside NATS and Redis", "fleet run pod").action(async (service: string) =>
+    (await import("./commands/run.ts")).runAlone(context, service),
+  );
+  define("drain", "Place no more Pods on this host", "fleet drain --wait")
+    .option("--wait", "return when its last Pod has been retired")
+    .option("--undo", "take Pods again")
+    .action(async (options: object) => (await import("./commands/drain.ts")).drain(context, options));
+  const outside = program.command("cluster").description("Print what an outside NATS cluster and Fleet's services need");
+  define("config", "Print the NATS accounts and permissions to install", "fleet cluster config > fleet.conf", outside).action(async () =>
+    (await cluster()).config(context),
+  );
+  define("login <service>", "Print a service's secrets, as an environment file", "fleet cluster login pod > pod.env", outside).action(
+    async (service: string) => (await cluster()).login(context, service),
+  );
+  define("guest <name>", "Add an outside agent's login to those accounts, and print it", "fleet cluster guest reviewer", outside)
+    .option("--remove", "take it out instead")
+    .action(async (name: string, options: object) => (await cluster()).guest(context, name, options));
+  define("backup <file>", "Write the home to an archive, while Fleet is down", "fleet backup fleet.tar.gz").action(async (file: string) =>
+    (await backups()).backup(context, file),
+  );
+  define("restore <file>", "Fill an empty home from an archive", "fleet restore fleet.tar.gz").action(async (file: string) =>
+    (await backups()).restore(context, file),
+  );
+}
+
 function defineSettingUp(define: Define, context: Context, program: Command): void {
   define("init", "Add the repository you stand in, with suggested settings", 'fleet init --yes --verify "make check"')
     .option("-y, --yes", "take the suggestions without asking")
@@ -158,6 +186,7 @@ export function buildProgram(context: Context): Command {
     "Look:": defineLooking,
     "Run:": defineRunning,
     "Set up:": defineSettingUp,
+    "Operate:": defineOperating,
   };
   for (const [heading, defineGroup] of Object.entries(groups)) defineGroup(define, context, program.commandsGroup(heading));
   return program;

@@ -11,6 +11,7 @@ import { channelRoutes } from "./routes/channels.ts";
 import { githubRoutes } from "./routes/github.ts";
 import { healthRoutes } from "./routes/health.ts";
 import { homeRoutes } from "./routes/home.ts";
+import { metricRoutes } from "./routes/metrics.ts";
 import { missionRoutes } from "./routes/missions.ts";
 import { requestRoutes } from "./routes/requests.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
@@ -18,7 +19,7 @@ import { workRoutes } from "./routes/work.ts";
 
 /** The largest webhook that GitHub sends. */
 const LARGEST_BODY = 25 * 1024 * 1024;
-const SUBJECTS = [missionRoutes, channelRoutes, requestRoutes, workRoutes, changeRoutes, tokenRoutes, homeRoutes];
+const SUBJECTS = [missionRoutes, channelRoutes, requestRoutes, workRoutes, changeRoutes, tokenRoutes, homeRoutes, metricRoutes];
 
 export function buildApp(gateway: Gateway): Hono {
   const api: Api = new Hono();

@@ -1,25 +1,28 @@
-import { connect, type JetStreamManager, type NatsConnection } from "nats";
+import type { JetStreamManager, NatsConnection } from "nats";
+import { setTimeout as delay } from "node:timers/promises";
 import type { Logger } from "pino";
-import { type ServiceName, subjects } from "../protocol/subjects.ts";
 import type { Secrets } from "../runtime/secrets.ts";
 import { Switchboard } from "./calls.ts";
 import { Channels } from "./channels.ts";
+import { connectTo, type Login } from "./connection.ts";
 import { Files } from "./files.ts";
+import { Layout } from "./layout.ts";
 import { Streams } from "./streams.ts";
 import { Transcripts } from "./transcripts.ts";
 import { Views } from "./views.ts";
 
-export interface BusOptions {
-  /** Also the NATS user. */
-  service: ServiceName;
-  url: string;
-  password?: string;
+const ANSWER_MS = 2000;
+
+export interface BusOptions extends Login {
+  /** FLEET_NATS_REPLICAS. */
+  replicas?: string;
   log: Logger;
   secrets: Secrets;
 }
 
 /** One service's connection to NATS. */
 export class Bus {
+  readonly layout: Layout;
   readonly streams: Streams;
   readonly channels: Channels;
   readonly views: Views;
@@ -33,6 +36,7 @@ export class Bus {
     { service, log, secrets }: BusOptions,
   ) {
     const client = connection.jetstream();
+    this.layout = new Layout(manager, log);
     this.streams = new Streams(connection, client, manager, log);
     this.channels = new Channels(this.streams, secrets);
     this.calls = new Switchboard(connection, service, log, secrets);
@@ -42,26 +46,20 @@ export class Bus {
   }
 
   static async connect(options: BusOptions): Promise<Bus> {
-    const connection = await connect({
-      servers: options.url.split(","),
-      name: options.service,
-      user: options.service,
-      pass: options.password,
-      inboxPrefix: subjects.inbox(options.service),
-      maxReconnectAttempts: -1,
-      reconnectTimeWait: 100,
-      waitOnFirstConnect: true,
-      pingInterval: 10_000,
-      noAsyncTraces: true,
-    });
+    const connection = await connectTo(options);
     const bus = new Bus(connection, await connection.jetstreamManager({ checkAPI: false }), options);
-    await bus.streams.ensure();
+    await bus.layout.ensure(connection.info!, options.replicas);
     return bus;
   }
 
   /** Resolves once the server has everything sent so far. */
   flush(): Promise<void> {
     return this.connection.flush();
+  }
+
+  /** Whether the server answers within a moment. */
+  answers(): Promise<boolean> {
+    return Promise.race([this.flush().then(() => true), delay(ANSWER_MS, false, { ref: false })]).catch(() => false);
   }
 
   close(): Promise<void> {

@@ -1,4 +1,4 @@
-import { type JetStreamClient, type ObjectStore, StorageType } from "nats";
+import type { JetStreamClient, ObjectStore } from "nats";
 import { createReadStream, createWriteStream } from "node:fs";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
@@ -30,6 +30,6 @@ export class Files {
   }
 
   private async open(): Promise<ObjectStore> {
-    return (this.store ??= await this.client.views.os(FILE_BUCKET, { storage: StorageType.File }));
+    return (this.store ??= await this.client.views.os(FILE_BUCKET));
   }
 }

@@ -9,35 +9,19 @@ import {
   nanos,
   type NatsConnection,
   NatsError,
-  RetentionPolicy,
-  StorageType,
-  type StreamConfig,
 } from "nats";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { z } from "zod";
-import { FORMAT, STREAMS } from "../protocol/subjects.ts";
+import { requireKnownFormat } from "../protocol/format.ts";
+import { FORMAT } from "../protocol/subjects.ts";
 
-const DAY = 24 * 3600_000;
-const TRANSCRIPT_DAYS = 90;
 const NO_MESSAGE = 10037;
 const WRONG_LAST_SEQUENCE = [10071, 10164];
 /** Up to here, asking for messages one by one is quicker than setting up a consumer. */
 const FEW = 24;
 const BATCH = 1000;
 const ACK_WAIT_MS = 5000;
-
-const CONFIGS: Partial<StreamConfig>[] = [
-  {
-    name: STREAMS.channels,
-    subjects: ["fleet.mission.*.*.*", "fleet.address.*.*.*", "fleet.arbitration.*.*.*"],
-    duplicate_window: nanos(DAY),
-  },
-  { name: STREAMS.ledgers, subjects: ["fleet.ledger.>"] },
-  { name: STREAMS.views, subjects: ["fleet.view.>"], max_msgs_per_subject: 1 },
-  { name: STREAMS.transcripts, subjects: ["fleet.transcript.>"], max_age: nanos(TRANSCRIPT_DAYS * DAY) },
-  { name: STREAMS.queues, subjects: ["fleet.queue.>"], retention: RetentionPolicy.Workqueue, duplicate_window: nanos(2 * DAY) },
-];
 
 export interface Message {
   subject: string;
@@ -48,8 +32,6 @@ export interface Message {
 
 /** Ends a subscription or a consumer. */
 export type Stop = () => void;
-
-export class NewerFormatError extends Error {}
 
 const apiCode = (error: unknown): number => (error instanceof NatsError ? (error.api_error?.err_code ?? 0) : 0);
 const decoder = new TextDecoder();
@@ -91,12 +73,6 @@ export class Streams {
     private readonly log: Logger,
   ) {}
 
-  async ensure(): Promise<void> {
-    const existing = await this.manager.streams.names().next();
-    const missing = CONFIGS.filter(({ name }) => !existing.includes(name!));
-    for (const config of missing) await this.manager.streams.add({ storage: StorageType.File, ...config });
-  }
-
   /** Stores a record with the format version. A repeat of `id` is dropped. */
   async add(subject: string, record: object, id?: string): Promise<number> {
     return this.publish(subject, record, { msgID: id });
@@ -119,9 +95,7 @@ export class Streams {
   /** Reads a stored record. One that fails its schema is reported and gives undefined. */
   decode<T>({ subject, data }: Pick<Message, "subject" | "data">, schema: z.ZodType<T>): T | undefined {
     const json = parseJson(data) as { v?: unknown } | undefined;
-    if (typeof json?.v === "number" && json.v > FORMAT) {
-      throw new NewerFormatError(`This data has format ${json.v}, and this release reads up to ${FORMAT}. Upgrade Fleet to open it.`);
-    }
+    if (typeof json?.v === "number") requireKnownFormat(json.v);
     const parsed = schema.safeParse(json);
     if (!parsed.success) this.log.warn({ subject, issue: parsed.error.issues[0] }, "skipped a record that fails its schema");
     return parsed.data;

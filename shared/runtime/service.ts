@@ -1,4 +1,3 @@
-import { hostname } from "node:os";
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { destination, type Logger, pino } from "pino";
@@ -8,7 +7,8 @@ import { causeOf } from "../protocol/refusal.ts";
 import type { ServiceName } from "../protocol/subjects.ts";
 import { followConfig } from "./config-file.ts";
 import { Home } from "./home.ts";
-import { digest, randomId } from "./ids.ts";
+import { hostName } from "./host.ts";
+import { randomId } from "./ids.ts";
 import { type Fingerprint, Secrets, secretValues } from "./secrets.ts";
 
 const SHUTDOWN_MS = 5000;
@@ -69,14 +69,25 @@ export async function runService(service: ServiceName, env: NodeJS.ProcessEnv, s
       return now;
     };
     config();
+    const clustered = env.FLEET_CLUSTERED === "1";
+    const host = hostName(home, clustered, env.FLEET_HOST);
+    if (clustered) log.setBindings({ host });
+    let waitingFor = async (): Promise<string[]> => ["nats"];
+    if (env.FLEET_PROBE_PORT) {
+      const { serveProbes } = await import("./probes.ts");
+      await serveProbes(service, env.FLEET_LISTEN || "127.0.0.1", Number(env.FLEET_PROBE_PORT), () => waitingFor());
+    }
     if (!env.FLEET_NATS_URL) throw new Error("FLEET_NATS_URL is not set. Start Fleet with `fleet up`.");
-    const bus = await Bus.connect({ service, url: env.FLEET_NATS_URL, password: env.FLEET_NATS_PASSWORD, log, secrets });
+    const login = { service, url: env.FLEET_NATS_URL, password: env.FLEET_NATS_PASSWORD, outside: clustered };
+    const bus = await Bus.connect({ ...login, replicas: env.FLEET_NATS_REPLICAS, log, secrets });
     steps.push(() => bus.close());
+    let started = false;
+    waitingFor = async () => [...((await bus.answers()) ? [] : ["nats"]), ...(started && !stopping ? [] : [service])];
     await start({
       home,
       installDir: dirname(fileURLToPath(import.meta.url)),
-      host: env.FLEET_HOST ?? `h${digest(`${hostname()}:${home.root}`, 8)}`,
-      clustered: env.FLEET_CLUSTERED === "1",
+      host,
+      clustered,
       instance: randomId(),
       config,
       log,
@@ -85,11 +96,14 @@ export async function runService(service: ServiceName, env: NodeJS.ProcessEnv, s
       onShutdown: (step) => void steps.push(step),
     });
     await bus.flush();
+    started = true;
     log.info("ready");
     process.send?.({ ready: true });
   } catch (err) {
     log.fatal({ err }, "cannot start");
-    process.send?.({ failed: secrets.redact(causeOf(err)) });
+    const failed = secrets.redact(causeOf(err));
+    if (process.send) process.send({ failed });
+    else process.stderr.write(`fleet: ${failed}\n`);
     await shutDown(1);
   }
 }

@@ -4,7 +4,8 @@ import type { Machine } from "../../../shared/agent/profiles/profile.ts";
 import { Git } from "../../../shared/git/run.ts";
 import type { Finding } from "../../../shared/protocol/api.ts";
 import type { Config } from "../../../shared/protocol/config.ts";
-import { findProgram, INSTALL_COMMAND, isAtLeast, versionIn } from "../supervisor/programs.ts";
+import { isAtLeast } from "../../../shared/protocol/versions.ts";
+import { findProgram, INSTALL_COMMAND, versionIn } from "../supervisor/programs.ts";
 
 /** The first with `merge-tree --write-tree`. */
 const LEAST_GIT = "2.38";

@@ -20,7 +20,11 @@ export async function checkProjects(context: Context, { projects, github }: Conf
     return [name, { source: existsSync(path) || /^[.~]/.test(source) ? path : source, base, branchPrefix }];
   });
   const home = new Home(mkdtempSync(join(tmpdir(), "fleet-doctor-")));
-  const scratch = { ...context, home, env: { ...context.env, SLACK_BOT_TOKEN: undefined } };
+  const scratch = {
+    ...context,
+    home,
+    env: { ...context.env, SLACK_BOT_TOKEN: undefined, FLEET_URL: undefined, FLEET_PROBE_PORT: undefined },
+  };
   let supervisor: Supervisor | undefined;
   try {
     writeFileSync(home.configFile, JSON.stringify({ github, projects: Object.fromEntries(sources) }));

@@ -1,10 +1,10 @@
 import { mkdirSync, readdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../../../shared/runtime/home.ts";
-import { type Identity, isAlive } from "../../../shared/runtime/supervision.ts";
+import { type Identity, identify, isAlive } from "../../../shared/runtime/supervision.ts";
 
 /**
- * Makes `self` the home's supervisor, or gives the live one. Claims are numbered links and the highest wins, so a dead
+ * Makes `self` the one process that runs the home, or gives the live one. Claims are numbered links and the highest wins, so a dead
  * holder is replaced at once, and two that replace it at the same moment cannot both succeed.
  */
 export function claimHome(home: Home, self: Identity): Identity {
@@ -27,4 +27,10 @@ export function claimHome(home: Home, self: Identity): Identity {
       if (!["EEXIST", "ENOENT"].includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
     }
   }
+}
+
+/** Keeps `fleet up` out of the home for as long as this process lives. */
+export function requireHome(home: Home, otherwise: string): void {
+  const { pid } = claimHome(home, identify(process.pid)!);
+  if (pid !== process.pid) throw new Error(`Fleet is running in ${home.root} (pid ${pid}). ${otherwise}`);
 }

@@ -18,5 +18,3 @@ export function requireProgram(name: string, env: NodeJS.ProcessEnv): string {
 
 /** The version in what a program prints for `--version`. */
 export const versionIn = (text: string): string => /\d+(\.\d+)+/.exec(text)?.[0] ?? "0";
-
-export const isAtLeast = (version: string, least: string): boolean => version.localeCompare(least, "en", { numeric: true }) >= 0;

@@ -1,7 +1,8 @@
 import { natsAccounts } from "../../../shared/bus/permissions.ts";
+import { isAtLeast } from "../../../shared/protocol/versions.ts";
 import type { Guest } from "../../../shared/runtime/private-files.ts";
 import type { Wiring } from "./environment.ts";
-import { isAtLeast, versionIn } from "./programs.ts";
+import { versionIn } from "./programs.ts";
 
 /** The server reads JSON. `version` is what `nats-server --version` prints. */
 export function natsConfig({ home, ports, credentials }: Wiring, guests: Guest[], version: string): string {

@@ -12,6 +12,7 @@ import { readGuests, writePrivate } from "../../../shared/runtime/private-files.
 import type { Fingerprint } from "../../../shared/runtime/secrets.ts";
 import { type Identity, identify, lastSupervision, type Supervision, supervisionFile } from "../../../shared/runtime/supervision.ts";
 import type { Context } from "../context.ts";
+import { checkFormat, stampFormat } from "../home-format.ts";
 import { Child, type ChildSpec } from "./child.ts";
 import { ensureCredentials } from "./credentials.ts";
 import { endLeftovers } from "./ending.ts";
@@ -77,12 +78,13 @@ export class Supervisor {
 
   /** Takes the home, and starts nothing yet. `announce` is told of each process that ends. */
   static async claim({ home, env, installDir }: Context, announce: (news: string) => void): Promise<Supervisor> {
+    checkFormat(home);
     const config = readConfig(home.configFile);
-    mkdirSync(home.root, { recursive: true, mode: 0o700 });
     mkdirSync(home.path("data"), { recursive: true, mode: 0o700 });
     const self = identify(process.pid)!;
     const holder = claimHome(home, self);
     if (holder.pid !== self.pid) throw new AlreadyRunningError(holder);
+    stampFormat(home);
     const last = lastSupervision(home);
     await endLeftovers(last?.processes);
     const ports = await choosePorts(last?.ports, config.gateway.port);

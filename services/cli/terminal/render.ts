@@ -20,7 +20,8 @@ export function showInbox(out: Output, inbox: InboxItem[]): void {
   out.table(["REQUEST", "KIND", "MISSION", "PROJECT", "TITLE"], rows, "Nothing waits on you.");
 }
 
-export const takesAnswer = ({ kind }: InboxItem): boolean => kind === "question" || kind === "ruling";
+export const takesAnswer = ({ kind, approvable }: Pick<Request, "kind" | "approvable">): boolean =>
+  (kind === "question" && !approvable) || kind === "ruling";
 
 export function showRequest(out: Output, request: Request): void {
   const { id, kind, title, project, mission, revision, body, notes, merge, positions, decision, lapsed } = request;

@@ -8,7 +8,16 @@ import { fileURLToPath } from "node:url";
 const FOLDERS = [...(process.env.PATH ?? "").split(delimiter), "/usr/local/sbin", "/usr/sbin", "/sbin"];
 const has = (program) => FOLDERS.some((folder) => existsSync(join(folder, program)));
 
-const PACKAGES = { "nats-server": "nats-server", "redis-server": "redis", bwrap: "bubblewrap", "git-lfs": "git-lfs", chromium: "chromium" };
+const PACKAGES = {
+  "nats-server": "nats-server",
+  "redis-server": "redis",
+  bwrap: "bubblewrap",
+  "git-lfs": "git-lfs",
+  chromium: "chromium",
+  ip: "iproute2",
+  openssl: "openssl",
+  curl: "curl",
+};
 const INSTALL = {
   "apt-get": ["install", "--yes", "--no-install-recommends"],
   dnf: ["install", "--assumeyes"],
@@ -41,9 +50,10 @@ export function planInstall(manager, programs, systemd) {
   };
 }
 
-export function installServers({ tests = false, browser = false } = {}) {
+export function installServers({ tests = false, browser = false, cluster = false } = {}) {
   const wanted = ["nats-server", "redis-server", ...(process.platform === "linux" ? ["bwrap"] : []), ...(tests ? ["git-lfs"] : [])];
   if (browser) wanted.push("chromium");
+  if (cluster) wanted.push("ip", "openssl", "curl");
   const missing = wanted.filter((program) => !has(program));
   if (missing.length === 0) return;
   const list = missing.join(", ");

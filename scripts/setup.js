@@ -44,5 +44,6 @@ orExit(() => {
   checkNode();
   if (lacksDependencies()) run("Installing Fleet's npm dependencies.", "npm", "ci", "--include=dev", "--no-audit", "--no-fund");
   if (isStale()) run("Building Fleet.", process.execPath, "scripts/build.js");
-  installServers({ tests: process.argv.includes("--tests"), browser: process.argv.includes("--browser") });
+  const [tests, browser, cluster] = ["--tests", "--browser", "--cluster"].map((flag) => process.argv.includes(flag));
+  installServers({ tests, browser, cluster });
 });

@@ -24,6 +24,8 @@ export const NewRequest = z.object({
   title: z.string(),
   /** One sentence on what an approval or answer will cause. */
   effect: z.string(),
+  /** For a question: it proposes a step, which an approval takes. Any other question wants words. */
+  approvable: z.boolean().optional(),
   /** Markdown, from an agent or a repository: never trusted. */
   body: z.string(),
   by: Author,

@@ -1,8 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { MessageBlocks, nodesOf, pingsOf, textOf, View } from "../../../test/harness/slack-blocks.ts";
+import { LIMITS } from "../../../shared/protocol/limits.ts";
+import { FLEET } from "../../../shared/protocol/names.ts";
+import { buttonsOf, MessageBlocks, nodesOf, pingsOf, textOf, View } from "../../../test/harness/slack-blocks.ts";
 import { sampleCards } from "../../../test/harness/slack-samples.ts";
 import { markdownPages } from "./markdown.ts";
+import { requestCard } from "./request.ts";
 
 const shown = (markdown) => textOf({ blocks: markdownPages(markdown, 10_000) });
 
@@ -36,6 +39,15 @@ describe("every card", () => {
   });
 });
 
+it("offers Approve on a question only when it proposes a step", () => {
+  const question = { id: "r1", kind: "question", state: "open", mission: "m1", project: "api", revision: "", by: FLEET };
+  const labels = (more) =>
+    buttonsOf(requestCard({ ...question, title: "Go on?", effect: "Approving is not needed.", body: "", ...more }, [])).map(
+      ({ text }) => text.text,
+    );
+  expect([labels({}), labels({ approvable: true })]).toEqual([["Answer"], ["Answer", "Approve"]]);
+});
+
 describe("Markdown", () => {
   it("becomes Slack's own styles, lists and code", () => {
     const [{ elements }] = markdownPages(
@@ -62,9 +74,25 @@ describe("Markdown", () => {
     "![HIDDEN][x]\n\n[x]: https://example.com/a.png",
     "```sh HIDDEN\nls\n```",
     "| a |\n|-|\n| b | HIDDEN |",
-    `${">".repeat(6000)} HIDDEN`,
+    "[a](javascript:HIDDEN)",
+    `${"[".repeat(100)}HIDDEN${"](a)".repeat(100)}`,
+    ...[19, 20, 21].map((depth) => `${"- ".repeat(depth)}HIDDEN`),
+    ...[38, 39, 40, 41, 6000].map((depth) => `${">".repeat(depth)} HIDDEN`),
   ])("hides nothing from an approver (%#)", (markdown) => {
     expect(shown(markdown)).toContain("HIDDEN");
+  });
+
+  it("aligns tables, ticks boxes, and links addresses but not file names", () => {
+    expect(shown("| a | `b` |\n|-|-|\n| long | c \\| d |")).toBe("a     b\n────  ─────\nlong  c | d");
+    const [page] = markdownPages("- [x] README.md\n- [ ] https://example.com/a_b_c.", 10_000);
+    expect(page.elements[0].elements.map(({ elements }) => elements)).toMatchObject([
+      [{ text: "☑ README.md" }],
+      [{ text: "☐ " }, { type: "link", url: "https://example.com/a_b_c" }, { text: "." }],
+    ]);
+  });
+
+  it.each(["*_", "a]", ">"])("reads the longest text that is all %j to its end", (piece) => {
+    expect(shown(`${piece.repeat(LIMITS.plan / piece.length)} END`).slice(-100)).toContain("END");
   });
 
   it("shows where a link leads", () => {

@@ -1,9 +1,6 @@
 import type { types } from "@slack/bolt";
 import { LRUCache } from "lru-cache";
-import type { List, Nodes, Table } from "mdast";
-import { fromMarkdown } from "mdast-util-from-markdown";
-import { gfmFromMarkdown } from "mdast-util-gfm";
-import { gfm } from "micromark-extension-gfm";
+import MarkdownIt, { type Token } from "markdown-it";
 import { type Block, defuse, isWebUrl } from "./blocks.ts";
 
 type Run = types.RichTextText | types.RichTextLink;
@@ -17,13 +14,19 @@ interface Line {
   offset?: number;
 }
 
-const STYLES = { strong: "bold", emphasis: "italic", delete: "strike" } as const;
-const HTML_IS_TEXT = { disable: { null: ["htmlFlow", "htmlText"] } };
+const STYLES: Record<string, keyof Style> = { strong: "bold", em: "italic", s: "strike" };
+/** The parser drops what lies deeper. */
+const MOST_NESTING = 40;
 const DEEPEST_INDENT = 6;
 /** Sizes count characters of JSON, of which Slack takes about 13,000 in a message. */
 const LINE_SIZE = 2400;
 const LINE_OVERHEAD = 120;
 const RUN_PIECES = /[^]{1,300}(?:\s|$)|[^]{1,300}/gu;
+
+// Chosen because it takes linear time on any text. HTML and link definitions stay text, so they cannot hide anything.
+const parser = new MarkdownIt({ linkify: true, maxNesting: MOST_NESTING }).disable("reference");
+parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+parser.normalizeLink = parser.normalizeLinkText = (url) => url;
 
 const words = (text: string, style: Style = {}): Run[] =>
   (defuse(text).match(RUN_PIECES) ?? []).map((piece) => ({ type: "text", text: piece, ...(Object.keys(style).length > 0 && { style }) }));
@@ -36,83 +39,87 @@ function linked(label: Run[], url: string): Run[] {
   return url.replace(/^(mailto:|http:\/\/)/, "") === textOf(label) ? label : [...label, ...words(" ("), ...address, ...words(")")];
 }
 
-function inline(node: Nodes, style: Style = {}): Run[] {
-  const inner = (more: Style = {}): Run[] =>
-    "children" in node ? node.children.flatMap((child) => inline(child, { ...style, ...more })) : [];
-  switch (node.type) {
-    case "strong":
-    case "emphasis":
-    case "delete":
-      return inner({ [STYLES[node.type]]: true });
-    case "inlineCode":
-      return words(node.value, { ...style, code: true });
-    case "break":
-      return words("\n");
-    case "link":
-    case "image":
-    case "definition": {
-      const label = node.type === "link" ? inner() : words(node.type === "image" ? (node.alt ?? "") : `[${node.label}]`, style);
-      return [...linked(label, node.url), ...words(node.title ? ` "${node.title}"` : "")];
-    }
-    case "imageReference":
-      return words(`${node.alt} [${node.label}]`, style);
-    case "footnoteReference":
-      return words(`[${node.label}]`, style);
-    default:
-      return "value" in node ? words(node.value, style) : inner();
-  }
+function target(label: Run[], token: Token): Run[] {
+  const title = token.attrGet("title");
+  return [...linked(label, `${token.attrGet("href") ?? token.attrGet("src")}`), ...words(title ? ` "${title}"` : "")];
 }
 
-function table({ children }: Table): string {
-  const rows = children.map((row) => row.children.map((cell) => textOf(inline(cell))));
-  const widths = rows[0]!.map((_, column) => Math.min(Math.max(...rows.map((row) => row[column]?.length ?? 0)), 40));
-  rows.splice(
-    1,
-    0,
-    widths.map((width) => "─".repeat(width)),
-  );
+function inline({ children }: Token, base: Style = {}): Run[] {
+  const runs: Run[] = [];
+  const styles = [base];
+  const links: [Token, number][] = [];
+  for (const token of children ?? []) {
+    const { type, tag, nesting, content } = token;
+    const style = styles.at(-1)!;
+    if (type === "link_open") links.push([token, runs.length]);
+    else if (type === "link_close") {
+      const [opening, start] = links.pop()!;
+      runs.push(...target(runs.splice(start), opening));
+    } else if (type === "image") runs.push(...target(words(content, style), token));
+    else if (nesting === 1) styles.push({ ...style, [STYLES[tag]!]: true });
+    else if (nesting === -1) styles.pop();
+    else runs.push(...words(tag === "br" ? "\n" : content, tag === "code" ? { ...style, code: true } : style));
+  }
+  return runs;
+}
+
+/** Aligns the columns, unless a row has cells beyond the heading's, which the parser drops. */
+function table(rows: string[][], source: string[]): string {
+  const widths = rows[0]!.map((_, column) => Math.min(Math.max(...rows.map((row) => row[column]!.length)), 40));
+  const cellsIn = (line: string): number =>
+    line
+      .trim()
+      .replace(/^\||\|$/g, "")
+      .split(/(?<!\\)\|/).length;
+  if (source.some((line) => cellsIn(line) > widths.length)) return source.join("\n");
+  const aligned = (row: string[]): string => row.map((cell, column) => cell.padEnd(widths[column]!)).join("  ");
   return rows
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join("  ")
-        .trimEnd(),
+    .toSpliced(
+      1,
+      0,
+      widths.map((width) => "─".repeat(width)),
     )
+    .map((row) => aligned(row).trimEnd())
     .join("\n");
 }
 
-function list({ children, ordered, start }: List, depth: number): Line[] {
-  return children.flatMap((item, index) => {
-    const [first, ...rest] = item.children.flatMap((child) => lines(child, depth + 1));
-    const box = words(typeof item.checked === "boolean" ? (item.checked ? "☑ " : "☐ ") : "");
-    const lead = first?.kind === "text" ? first.runs : words(" ");
-    const offset = Math.max((start ?? 1) - 1, 0) + index;
-    const line: Line = { kind: ordered ? "ordered" : "bullet", runs: [...box, ...lead], indent: Math.min(depth, DEEPEST_INDENT), offset };
-    return [line, ...(first && first.kind !== "text" ? [first] : []), ...rest];
-  });
+function ticked([first, ...rest]: Run[]): Run[] {
+  if (first?.type !== "text") return first ? [first, ...rest] : [];
+  return [{ ...first, text: first.text.replace(/^\[ \] /, "☐ ").replace(/^\[x\] /i, "☑ ") }, ...rest];
 }
 
-function lines(node: Nodes, depth = 0): Line[] {
-  switch (node.type) {
-    case "root":
-      return node.children.flatMap((child) => lines(child, depth));
-    case "footnoteDefinition":
-      return [{ kind: "text", runs: words(`[${node.label}]`) }, ...node.children.flatMap((child) => lines(child, depth))];
-    case "blockquote":
-      return node.children
-        .flatMap((child) => lines(child, depth))
-        .map((line) => (line.kind === "text" ? { ...line, kind: "quote" } : line));
-    case "list":
-      return list(node, depth);
-    case "code":
-      return [{ kind: "code", runs: words(node.meta ? `${node.lang} ${node.meta}\n${node.value}` : node.value) }];
-    case "table":
-      return [{ kind: "code", runs: words(table(node)) }];
-    case "thematicBreak":
-      return [{ kind: "text", runs: words("———") }];
-    default:
-      return [{ kind: "text", runs: inline(node, node.type === "heading" ? { bold: true } : {}) }];
+function lines(text: string): Line[] {
+  const tokens = parser.parse(text, {});
+  const code = (content: string): Line => ({ kind: "code", runs: words(content) });
+  if (tokens.some(({ level }) => level >= MOST_NESTING - 1)) return [code(text)];
+  const source = text.split("\n");
+  const found: Line[] = [];
+  const open: Token[] = [];
+  const numbers: number[] = [];
+  let rows: string[][] = [];
+  for (const [index, token] of tokens.entries()) {
+    const { type, tag, nesting, content, info } = token;
+    const parent = nesting === -1 ? open.pop() : open.at(-1);
+    if (nesting === 1) open.push(token);
+    if (type.endsWith("_list_open")) numbers.push(Math.max(Number(token.attrGet("start") ?? 1) - 1, 0));
+    else if (type.endsWith("_list_close")) numbers.pop();
+    else if (type === "list_item_open") {
+      const depth = numbers.length - 1;
+      const kind = parent!.tag === "ol" ? "ordered" : "bullet";
+      found.push({ kind, runs: words(" "), indent: Math.min(depth, DEEPEST_INDENT), offset: numbers[depth]!++ });
+    } else if (type === "table_open") rows = [];
+    else if (type === "tr_open") rows.push([]);
+    else if (type === "table_close") found.push(code(table(rows, source.slice(...parent!.map!))));
+    else if (tag === "code") found.push(code(`${/\S\s+\S/.test(info) ? `${info}\n` : ""}${content.replace(/\n$/, "")}`));
+    else if (tag === "hr") found.push({ kind: "text", runs: words("———") });
+    else if (type === "inline") {
+      const runs = inline(token, parent!.type === "heading_open" ? { bold: true } : {});
+      if (["th", "td"].includes(parent!.tag)) rows.at(-1)!.push(textOf(runs));
+      else if (tokens[index - 2]?.type === "list_item_open") found.at(-1)!.runs = ticked(runs);
+      else found.push({ kind: open.some((each) => each.tag === "blockquote") ? "quote" : "text", runs });
+    }
   }
+  return found;
 }
 
 /** Fills groups in order, each up to `limit`. */
@@ -143,16 +150,7 @@ function joined(runs: Run[]): Run[] {
 }
 
 function parse(markdown: string): Line[] {
-  const text = markdown.replace(/\r\n?/g, "\n");
-  let parsed: Line[];
-  try {
-    parsed = lines(fromMarkdown(text, { extensions: [gfm(), HTML_IS_TEXT], mdastExtensions: [gfmFromMarkdown()] }));
-  } catch (error) {
-    // Nesting deep enough to overflow the stack must not keep a card from being shown.
-    if (!(error instanceof RangeError)) throw error;
-    parsed = [{ kind: "code", runs: words(text) }];
-  }
-  return parsed.flatMap((line) =>
+  return lines(markdown.replace(/\r\n?/g, "\n")).flatMap((line) =>
     pack(line.runs, jsonSize, LINE_SIZE).map((runs, index) => ({
       ...line,
       runs: joined(runs),

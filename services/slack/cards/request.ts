@@ -48,13 +48,9 @@ const VERDICTS = {
 const subject = ({ kind, project, parties }: InboxItem): string => `${KINDS[kind].name} for ${inert((parties ?? [project]).join(", "))}`;
 export const requestHeading = (item: InboxItem): string => `${KINDS[item.kind].icon} *${subject(item)}: ${inert(item.title)}*`;
 
-function buttons({ id, kind, effect, positions = [] }: Request): types.Button[] {
+function buttons({ id, kind, approvable, positions = [] }: Request): types.Button[] {
   if (kind === "question") {
-    // Most questions approve nothing. One that proposes a step says so in its effect.
-    return [
-      button("Answer", ACTIONS.answer, id, "primary"),
-      ...(effect.startsWith("Approving") ? [button("Approve", ACTIONS.approve, id)] : []),
-    ];
+    return [button("Answer", ACTIONS.answer, id, "primary"), ...(approvable ? [button("Approve", ACTIONS.approve, id)] : [])];
   }
   if (kind === "ruling") {
     const holders = new Set(positions.filter(({ stance }) => stance === "hold").map(({ project }) => project));

@@ -9,6 +9,7 @@ import { VIEWS } from "../../shared/protocol/views.ts";
 import type { Runtime } from "../../shared/runtime/service.ts";
 import type { Missions } from "./missions.ts";
 import { refuseStranger, stopRouting } from "./rules/decide.ts";
+import { restAs } from "./rules/rest.ts";
 
 type Done = Record<string, never> | Refusal;
 
@@ -42,7 +43,10 @@ export class Controls {
     if (isRefusal(projects)) return projects;
     const refusal = refuseStranger(this.runtime.config(), person, mission, projects);
     if (refusal) return refusal;
-    if (project === undefined) await this.silence(id);
+    if (project === undefined) {
+      await this.missions.run(id, (state) => restAs(state, "archived"));
+      await this.silence(id);
+    }
     if (projects.length === 0) await this.lapseRequests(id);
     return this.tell(mission, projects, (each) => this.archiveSortie(id, each, person.name, leave));
   }

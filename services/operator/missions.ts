@@ -9,6 +9,7 @@ import { sortieKey, VIEWS } from "../../shared/protocol/views.ts";
 import { Lanes } from "../../shared/runtime/lanes.ts";
 import { join, leave, OPERATOR, relayed } from "./rules/decide.ts";
 import { type Errand, evolve, MissionEvent, MissionState } from "./rules/evolve.ts";
+import { settle } from "./rules/rest.ts";
 
 const VIEW = { ...VIEWS.mission, schema: MissionState };
 
@@ -54,6 +55,15 @@ export class Missions {
 
   leave(id: string, member: Author): Promise<MissionState | Refusal> {
     return this.run(id, (state) => (state ? leave(state, member) : []));
+  }
+
+  /** Keeps the state of a mission without a project in step with its channel. */
+  settle(id: string): Promise<void> {
+    return this.lanes.run(id, async () => {
+      if ((await this.get(id))?.projects.length !== 0) return;
+      const entries = await this.bus.channels.list(missionChannel(id));
+      await this.ledgers.run(id, (state) => settle(state, entries));
+    });
   }
 
   private relay(id: string): Promise<void> {

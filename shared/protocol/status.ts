@@ -136,8 +136,8 @@ export const sortieStatus = (sortie: Sortie): SortieStatus => ({
   usage: usageOf(sortie),
 });
 
-function missionState(sorties: Sortie[], budget: Budget | null): MissionState {
-  if (sorties.length === 0) return "open";
+function missionState({ rest }: Mission, sorties: Sortie[], budget: Budget | null): MissionState {
+  if (sorties.length === 0) return rest?.state ?? "open";
   if (sorties.every(({ state }) => state === "archived")) return "archived";
   const live = sorties.filter((sortie) => !isEndedSortie(sortie));
   if (live.length > 0 && live.every(({ state }) => state === "stopped")) return "stopped";
@@ -152,12 +152,15 @@ function missionState(sorties: Sortie[], budget: Budget | null): MissionState {
   return live.some(({ pending }) => pending.length > 0) ? "waiting" : "working";
 }
 
+/** A question that has been answered, or an invitation that was declined. Lists of missions leave these out. */
+export const endedWithoutSortie = ({ sorties, state }: MissionStatus): boolean => sorties.length === 0 && state !== "open";
+
 export const missionStatus = (mission: Mission, sorties: Sortie[], budget: Budget | null): MissionStatus => ({
   id: mission.id,
   title: mission.title,
-  state: missionState(sorties, budget),
+  state: missionState(mission, sorties, budget),
   openedAt: mission.openedAt,
-  changedAt: Math.max(mission.openedAt, ...sorties.map(({ changedAt }) => changedAt)),
+  changedAt: Math.max(mission.rest?.at ?? mission.openedAt, ...sorties.map(({ changedAt }) => changedAt)),
   askedBy: mission.askedBy,
   issue: mission.issue,
   members: mission.members,

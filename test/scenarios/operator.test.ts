@@ -97,7 +97,10 @@ describe("the Operator", () => {
     await (await fleet.captain(mission, "api").turn()).end();
     await fleet.followUp(mission, "What’s the status?");
     await fleet.entry(mission, /\*\*api\*\*[^]*round 1: (planning|working)/);
-    await fleet.entry(await fleet.ask(undefined, "status"), `\`${mission}\` add a health endpoint`);
+    const desk = await fleet.ask(undefined, "status");
+    expect(await fleet.status(desk)).toMatchObject({ state: "finished" });
+    expect(await fleet.api.get("/overview", { limit: 1 })).toMatchObject({ missions: [{ sorties: [expect.anything()] }], more: true });
+    await fleet.entry(desk, `\`${mission}\` add a health endpoint`);
     await fleet.followUp(mission, "Make it return JSON");
     expect((await fleet.captain(mission, "api").turn()).prompt).toContain("Make it return JSON");
     expect(fleet.captain(mission, "api").prompts).toHaveLength(2);
@@ -187,16 +190,25 @@ describe("a specialist", () => {
     process.kill((await fleet.pids()).operator, "SIGKILL");
     await first.ended;
     const turn = await fleet.specialist(mission, "security").turn();
+    const until = (wanted) => fleet.until(mission, ({ state }) => state === wanted);
+    await until("open");
     expect(await turn.run("cat login.txt")).toBe("on the base");
     await turn.end({ text: "The login is safe." });
     expect(await fleet.entry(mission, by("specialist", "security"))).toMatchObject({ text: "The login is safe.", kind: "answer" });
+    await until("finished");
 
     await fleet.json("post", "--mission", mission, "--to", "@security", "And the logout?");
     const second = await fleet.specialist(mission, "security").turn();
     expect(second.prompt).toMatch(/The login is safe[^]*And the logout\?/);
+    await until("open");
     await fleet.json("stop", mission);
     await fleet.entry(mission, "was stopped before it answered");
-    expect((await fleet.status(mission)).sorties).toEqual([]);
+    expect((await until("finished")).sorties).toEqual([]);
+
+    await fleet.json("archive", mission);
+    expect(await fleet.status(mission)).toMatchObject({ state: "archived" });
+    await fleet.followUp(mission, "in vault: mend the logout");
+    await until("working");
   });
 });
 

@@ -106,7 +106,8 @@ describe("an invitation", () => {
     const triage = await fleet.triage("api").turn("The nightly build is red");
     await triage.must("answer_invitation", { mission: triage.mission, answer: "decline", reason: "It is green." });
     await fleet.entry(triage.mission, ({ text, to }) => text.includes("It is green.") && to === "guest.nightly");
-    expect(await fleet.status(triage.mission)).toMatchObject({ askedBy: { role: "guest", name: "nightly" }, sorties: [] });
+    const status = await fleet.until(triage.mission, ({ state }) => state === "finished");
+    expect(status).toMatchObject({ askedBy: { role: "guest", name: "nightly" }, sorties: [] });
   });
 });
 

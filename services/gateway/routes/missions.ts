@@ -6,6 +6,7 @@ import { Text } from "../../../shared/protocol/entry.ts";
 import type { Member } from "../../../shared/protocol/mission.ts";
 import type { Person } from "../../../shared/protocol/names.ts";
 import { isRefusal } from "../../../shared/protocol/refusal.ts";
+import { endedWithoutSortie, type MissionStatus } from "../../../shared/protocol/status.ts";
 import { VIEWS } from "../../../shared/protocol/views.ts";
 import { randomId } from "../../../shared/runtime/ids.ts";
 import type { Api, Gateway } from "../gateway.ts";
@@ -28,11 +29,16 @@ export function missionRoutes(api: Api, gateway: Gateway): void {
       const mission = key.split(".")[0]!;
       if (at > (changedAt.get(mission) ?? Infinity)) changedAt.set(mission, at);
     }
-    const latest = [...changedAt].sort(([, a], [, b]) => b - a).slice(0, limit);
+    const unread = [...changedAt].sort(([, a], [, b]) => b - a);
+    const listed: MissionStatus[] = [];
+    while (listed.length < limit && unread.length > 0) {
+      const batch = await Promise.all(unread.splice(0, limit).map(async ([id]) => must(await readStatus(bus, id))));
+      listed.push(...batch.filter((status) => !endedWithoutSortie(status)));
+    }
     return c.json({
       projects: Object.entries(config().projects).map(([name, { source, description }]) => ({ name, source, description })),
-      missions: await Promise.all(latest.map(async ([id]) => must(await readStatus(bus, id)))),
-      more: missions.size > limit,
+      missions: listed.slice(0, limit),
+      more: listed.length + unread.length > limit,
       inbox,
     } satisfies Overview);
   });

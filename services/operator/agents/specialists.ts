@@ -1,6 +1,4 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import type { Prompt, Workplace } from "../../../shared/agent/conversation.ts";
+import type { Prompt } from "../../../shared/agent/conversation.ts";
 import { readSorties } from "../../../shared/bus/missions.ts";
 import { addressOf, type Entry, type Post } from "../../../shared/protocol/entry.ts";
 import { LIMITS } from "../../../shared/protocol/limits.ts";
@@ -11,12 +9,10 @@ import { transcriptOf, type TurnOutcome } from "../../../shared/protocol/turn.ts
 import { instructionsFor } from "../../../shared/runtime/instructions.ts";
 import type { Runtime } from "../../../shared/runtime/service.ts";
 import type { Missions } from "../missions.ts";
-import { consultationPrompt, type Reading } from "../rules/prompts.ts";
+import { consultationPrompt } from "../rules/prompts.ts";
+import { answerId, isAnswered } from "../rules/rest.ts";
+import type { Desk, Readings } from "./readings.ts";
 import type { Job, Turns } from "./turns.ts";
-
-const CLONE_MS = 120_000;
-
-const answerId = ({ seq }: Entry): string => `answer-${seq}`;
 
 /** Runs a specialist for each entry addressed to one, and posts its closing words as the answer. */
 export class Specialists {
@@ -24,6 +20,7 @@ export class Specialists {
     private readonly runtime: Runtime,
     private readonly missions: Missions,
     private readonly turns: Turns,
+    private readonly readings: Readings,
   ) {}
 
   async consult(name: string, question: Entry): Promise<void> {
@@ -37,7 +34,7 @@ export class Specialists {
       reply(FLEET, { text: `The specialist ${name} could not answer. ${problem} Ask it again, or go on without it.` });
     const prepare = async (): Promise<Job | undefined> => {
       const entries = await this.runtime.bus.channels.list(question.channel);
-      if (entries.some(({ id, author: { role } }) => id === answerId(question) && role !== "guest")) return undefined;
+      if (isAnswered(question, entries)) return undefined;
       const job = await this.job(author, question, entries);
       if (!isRefusal(job)) return job;
       await fail(job.message);
@@ -56,16 +53,17 @@ export class Specialists {
     const specialist = this.runtime.config().specialists[author.name];
     if (!specialist) return refuse("unknown-addressee", "It is no longer in fleet.yaml.");
     const { instructions, agent } = specialist;
-    const reading = await this.reading(question);
-    if (isRefusal(reading)) return reading;
+    const key = `specialist-${author.name}-${mission}`;
+    const desk = await this.desk(key, question);
+    if (isRefusal(desk)) return desk;
+    const { reading, workplace, clear } = desk;
     const earlier = entries.filter(({ seq }) => seq < question.seq);
     const own = `## You are the ${author.name} specialist\n\n${instructions}`;
     return {
+      clear,
       spec: {
-        key: `specialist-${author.name}-${mission}`,
-        ...{ author, mission, agent, project: reading?.project },
+        ...{ key, author, mission, agent, workplace, project: reading?.project },
         transcript: transcriptOf.specialist(author.name),
-        workplace: reading && this.workplace(reading),
         tools: {},
         call: async () => refuse("unknown-tool", "A specialist has no tools. Your closing words are your answer."),
       },
@@ -77,21 +75,14 @@ export class Specialists {
   }
 
   /** The asker's project, or else the one in which the mission last moved. */
-  private async reading({ channel, author, project: named }: Entry): Promise<Reading | Refusal> {
+  private async desk(key: string, { channel, author, project: named }: Entry): Promise<Desk | Refusal> {
     const { bus } = this.runtime;
     const mission = await this.missions.get(channel.id);
     const sorties = mission ? (await readSorties(bus, mission)).sort((a, b) => b.changedAt - a.changedAt) : [];
     const project = named ?? (author.role === "captain" ? author.name : (sorties[0]?.project ?? mission?.projects[0]));
-    if (project === undefined) return undefined;
+    if (project === undefined) return { reading: undefined };
     const sortie = sorties.find((each) => each.project === project);
-    if (sortie && !sortie.vacating && existsSync(join(sortie.worktree, ".git"))) return { project, sortie };
-    const fetched = await bus.calls.call("captain", "checkout", { project }, { timeoutMs: CLONE_MS });
-    return isRefusal(fetched) ? fetched : { project };
-  }
-
-  private workplace({ project, sortie }: NonNullable<Reading>): Workplace {
-    const checkout = this.runtime.home.checkout(project);
-    return { directory: sortie?.worktree ?? checkout, gitDir: join(checkout, ".git") };
+    return this.readings.open(key, project, sortie);
   }
 
   private async images({ attachments = [] }: Entry): Promise<Prompt["images"]> {

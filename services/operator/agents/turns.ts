@@ -14,6 +14,8 @@ const RECHECK_MS = 30_000;
 export interface Job {
   spec: Omit<ConversationSpec, "workplace"> & { workplace?: Workplace };
   prompt: Prompt;
+  /** Runs when the turn is over. */
+  clear?: () => Promise<void>;
 }
 
 /** Single turns of the agents that this service runs, within their mission's budget. */
@@ -52,7 +54,7 @@ export class Turns {
         const counted = outcome && this.count(job.spec, outcome);
         await counted?.catch(() => undefined);
         await conclude(stop.signal.aborted ? undefined : outcome);
-        await counted;
+        await Promise.all([counted, job.clear?.()]);
       });
     } finally {
       this.stops.delete(stop);

@@ -6,6 +6,7 @@ import { type Author, FLEET, headline, type Person } from "../../../shared/proto
 import { excerpt, quote } from "../../../shared/protocol/quoting.ts";
 import { refuse, type Refusal } from "../../../shared/protocol/refusal.ts";
 import { type Errand, type MissionEvent, type MissionState, sameMember } from "./evolve.ts";
+import { restAs } from "./rest.ts";
 
 export const OPERATOR: Author = { role: "operator", name: "operator" };
 
@@ -121,6 +122,8 @@ export function ask(state: MissionState | null, request: Ask, config: Config): M
   if (forCaptains) events.push(...enlist(state, projects));
   if (forCaptains && hearers.length === 0)
     events.push({ type: "routingChanged", unrouted: { id, text: summary, asker, waitsOn: "operator" } });
+  if (reply === undefined) events.push(...restAs(state, null));
+  else if (!state) events.push(...restAs(state, "finished"));
   return [...events, { type: "asked", errand }];
 }
 

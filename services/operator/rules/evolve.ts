@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Post, Said } from "../../../shared/protocol/entry.ts";
-import { Issue, Member, Mission, SlackThread } from "../../../shared/protocol/mission.ts";
+import { Issue, Member, Mission, Rest, SlackThread } from "../../../shared/protocol/mission.ts";
 import { Author, isPerson, Name, Person, sameAuthor } from "../../../shared/protocol/names.ts";
 
 /** The intent to publish for a request. It waits for the mission's view, which a Captain reads as soon as it is asked. */
@@ -38,6 +38,7 @@ export const MissionEvent = z.discriminatedUnion("type", [
   z.object({ type: z.literal("asked"), errand: Errand }),
   z.object({ type: z.literal("relayed"), id: z.string() }),
   z.object({ type: z.literal("routingChanged"), unrouted: Unrouted.nullable() }),
+  z.object({ type: z.literal("restChanged"), rest: Rest.nullable() }),
   Said,
 ]);
 export type MissionEvent = z.infer<typeof MissionEvent>;
@@ -59,13 +60,15 @@ export function evolve(state: MissionState | null, event: MissionEvent, at: numb
     case "left":
       return { ...state, members: state.members.filter((member) => !sameMember(member, event.member)) };
     case "projectListed":
-      return { ...state, projects: [...state.projects, event.project], unrouted: null };
+      return { ...state, projects: [...state.projects, event.project], unrouted: null, rest: undefined };
     case "asked":
       return { ...state, asks: [...state.asks, event.errand.id], errands: [...state.errands, event.errand] };
     case "relayed":
       return { ...state, errands: state.errands.filter(({ id }) => id !== event.id) };
     case "routingChanged":
       return { ...state, unrouted: event.unrouted };
+    case "restChanged":
+      return { ...state, rest: event.rest ? { state: event.rest, at } : undefined };
     case "said":
       return state;
   }

@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { readStatus } from "../../../shared/bus/missions.ts";
 import { isPerson } from "../../../shared/protocol/names.ts";
 import { isRefusal } from "../../../shared/protocol/refusal.ts";
+import { endedWithoutSortie } from "../../../shared/protocol/status.ts";
 import { VIEWS } from "../../../shared/protocol/views.ts";
 import { digest } from "../../../shared/runtime/ids.ts";
 import { Lanes } from "../../../shared/runtime/lanes.ts";
@@ -46,7 +47,7 @@ export class Homes {
     const found: HomeMission[] = [];
     for (const { id, threads } of mine.toReversed()) {
       const status = await readStatus(bus, id);
-      if (!isRefusal(status) && status.state !== "archived")
+      if (!isRefusal(status) && status.state !== "archived" && !endedWithoutSortie(status))
         found.push({ status, url: threads[0] && (await workspace.linkTo(threads[0])) });
       if (found.length === MOST_MISSIONS) break;
     }

@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -6,6 +7,7 @@ import { writeFiles } from "../../test/harness/repository.ts";
 import { ProjectConfig } from "../protocol/config.ts";
 import { readCopiedFiles, secretsIn } from "./copied-files.ts";
 import { Home } from "./home.ts";
+import { Secrets } from "./secrets.ts";
 
 const secretsOf = (text) => secretsIn([{ path: "file", content: Buffer.from(text) }]).sort();
 
@@ -38,4 +40,23 @@ it.each([
   ],
 ])("finds the secrets in %s", (_what, text, secrets) => {
   expect(secretsOf(text)).toEqual(secrets);
+});
+
+it("finds a password however its line is written, and redacts it wherever it stands", () => {
+  const password = fc.stringMatching(/^[A-Za-z0-9][\w.!*-]{7,40}$/).filter((word) => /\d/.test(word));
+  const line = fc.constantFrom(
+    "DB_PASSWORD=%",
+    'export API_KEY="%"',
+    "\uFEFFTOKEN = '%' # ours",
+    '{"secret": "%"}',
+    "URL=redis://u:%@db/0",
+  );
+  fc.assert(
+    fc.property(password, line, fc.constantFrom("", "\n", "\r\n"), fc.string(), (value, form, end, around) => {
+      const secrets = new Secrets();
+      secrets.add(...secretsIn([{ path: ".env", content: Buffer.from(form.replace("%", value) + end) }]));
+      expect(secrets.redact(`${around}${value}${value}${around}`)).not.toContain(value);
+    }),
+    { seed: 1, numRuns: 300 },
+  );
 });

@@ -235,6 +235,12 @@ describe("an arbitration", () => {
     const card = await slack.posted(room, "Ruling for api, web");
     const aside = await slack.mention({ ...room, text: "probes decide this" });
     await waitFor("the reaction", () => aside.message.reactions);
+    const [arbitration] = (await fleet.sortie(thread.mission, "api")).arbitrations;
+    const stored = await waitFor("the mention in the arbitration's channel", async () => {
+      for await (const entry of fleet.api.lines(`/channels/arbitration/${arbitration}`))
+        if (entry.text === "probes decide this") return entry;
+    });
+    expect(stored).toMatchObject({ author: { role: "council", name: LEAD }, surface: "slack" });
     await slack.click({ on: card, button: "Side with api" });
     await slack.submit({});
     await slack.posted(thread, /Ruling.*\nFollow the position of api/);

@@ -1,5 +1,5 @@
 import { afterAll, describe, expect, it } from "vitest";
-import { deliver, mergePod, nextTurn, Repository, waitFor } from "../harness/fleet.ts";
+import { deliver, mergePod, nextTurn, Repository, startFleet, waitFor, writeFiles } from "../harness/fleet.ts";
 import { startGitHub } from "../harness/github.ts";
 import { withSlackFleet } from "../harness/slack-fleet.ts";
 import { BOT, buttonsOf, DEVELOPER, LEAD, pingsOf, textOf } from "../harness/slack.ts";
@@ -51,6 +51,29 @@ it("takes a mention to a pull request on GitHub, and lands it from the merge car
   await slack.posted(thread, "has landed");
   await slack.shows(thread.status, "Landed");
   expect(hosted.pull(1).merged).toBe(true);
+});
+
+it("keeps secrets out of Slack and out of the pull request on GitHub", async () => {
+  const password = "made-up-database-password-c3e5";
+  const hosted = await github.createRepository("acme/leaky", new Repository(`${fleet.root}/leaky`, {}).path);
+  writeFiles(fleet.home, { "files/leaky/.env": `DATABASE_PASSWORD=${password}\n` });
+  fleet.addProject("leaky", { source: "acme/leaky", copy: [".env"] });
+  const secrets = [password, github.token, ...Object.values(slack.env)];
+  const slip = (where) => `${where} ${secrets.join(" ")}`;
+  const hidden = (where) => `${where}${" [redacted]".repeat(secrets.length)}`;
+
+  const thread = await begin({ project: "leaky" });
+  await thread.turn.must("post", { to: LEAD, text: slip("Post") });
+  await slack.posted(thread, hidden("Post"));
+  const plan = await propose(thread, slip("Plan"));
+  expect(textOf(plan)).toContain(hidden("Plan"));
+  await slack.click({ on: plan, button: "Approve" });
+  await deliver(fleet, await mergePod(fleet, await nextTurn(fleet, thread.turn)), { title: slip("Title"), body: slip("Body") });
+  await slack.posted(thread, "Delivered");
+  await slack.posted(thread, "Merge for leaky");
+
+  expect(hosted.pull(1)).toMatchObject({ title: hidden("Title"), body: expect.stringContaining(hidden("Body")) });
+  for (const secret of secrets) expect(JSON.stringify(slack.postsIn(thread))).not.toContain(secret);
 });
 
 describe("a mention", () => {
@@ -164,4 +187,17 @@ it("has `fleet doctor` name the fix for a missing scope, an uninvited bot and a 
   expect(findings).toContain("The app lacks files:read. Add them");
   expect(findings).toMatch(/@operator is not in #docs.*\/invite @operator/);
   expect(findings).toContain("token_revoked. Set SLACK_APP_TOKEN");
+});
+
+it("has `fleet doctor` check Slack while Fleet is down", async () => {
+  const down = await startFleet({ up: false, config: { council: [LEAD, "U0UNKNOWN"], slack: { apiUrl: slack.apiUrl } }, env: slack.env });
+  const { code, stdout } = await down.cli("doctor", "--json");
+  expect(code).toBe(1);
+  expect(JSON.parse(stdout).filter(({ name }) => name.startsWith("Slack"))).toMatchObject([
+    { name: "Slack bot token", ok: true },
+    { name: "Slack events", ok: true, detail: "Socket Mode" },
+    { name: "Slack scopes", ok: true },
+    { name: `Slack Council member ${LEAD}`, ok: true },
+    { name: "Slack Council member U0UNKNOWN", ok: false, detail: expect.stringContaining("Copy member ID") },
+  ]);
 });

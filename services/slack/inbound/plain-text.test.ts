@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { expect, it } from "vitest";
 import { plainText } from "./plain-text.ts";
 
@@ -14,4 +15,16 @@ it.each([
   ["<mailto:ops@example.com|ops@example.com> <!here>", "ops@example.com @here"],
 ])("reads %j as %j", (written, meant) => {
   expect(plainText(written, new Map([["U1", "lead"]]), "UBOT")).toBe(meant);
+});
+
+it("gives back whatever was typed, even text that looks like Slack's markup", () => {
+  const piece = fc.oneof(fc.constantFrom("<", ">", "&", "|", "&amp;", "&lt;", "<@UBOT>", "<!here>", "$&", "\n", "健康"), fc.string());
+  fc.assert(
+    fc.property(fc.array(piece), (pieces) => {
+      const typed = pieces.join("");
+      const sent = typed.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+      expect(plainText(`<@UBOT> ${sent}`, new Map(), "UBOT")).toBe(typed.trim());
+    }),
+    { seed: 1, numRuns: 300 },
+  );
 });

@@ -6,6 +6,7 @@ import { consoleRoutes, signedInOr } from "./console/routes.ts";
 import type { Api, Gateway } from "./gateway.ts";
 import { sameSiteOnly, tokenHolderOnly, warnOfWrongConfig } from "./guards.ts";
 import { answerTo } from "./http.ts";
+import { outageOf } from "./outage.ts";
 import { changeRoutes } from "./routes/changes.ts";
 import { channelRoutes } from "./routes/channels.ts";
 import { githubRoutes } from "./routes/github.ts";
@@ -30,14 +31,15 @@ export function buildApp(gateway: Gateway): Hono {
   app.use(secureHeaders());
   app.post("*", bodyLimit({ maxSize: LARGEST_BODY, onError: (c) => c.json(refuse("too-large", "This is too large. Shorten it."), 413) }));
   githubRoutes(app, gateway);
-  app.use(sameSiteOnly);
+  app.use(sameSiteOnly(gateway));
   healthRoutes(app, gateway);
   consoleRoutes(app, api, gateway);
   app.route("/api", api);
   app.notFound((c) => c.json(refuse("unknown-route", `There is nothing at ${c.req.method} ${c.req.path}.`), 404));
-  return app.onError((err, c) => {
+  return app.onError(async (err, c) => {
     const [refusal, status] = answerTo(err);
     if (status === 500) gateway.log.error({ err, path: c.req.path }, "a request failed");
-    return c.json(gateway.secrets.redactAll(refusal), status);
+    const outage = status >= 500 && (await outageOf(gateway));
+    return outage ? c.json(outage, 503) : c.json(gateway.secrets.redactAll(refusal), status);
   });
 }

@@ -1,4 +1,3 @@
-import { createAdaptorServer } from "@hono/node-server";
 import { on, once } from "node:events";
 import { readFileSync } from "node:fs";
 import { userInfo } from "node:os";
@@ -8,6 +7,8 @@ import { runService } from "../../shared/runtime/service.ts";
 import { tokenFile } from "../../shared/runtime/supervision.ts";
 import { buildApp } from "./app.ts";
 import { Catalogue } from "./catalogue.ts";
+import { listen } from "./listener.ts";
+import { probeStore } from "./outage.ts";
 
 const { env } = process;
 
@@ -33,7 +34,7 @@ function userName(): string {
 }
 
 await runService("gateway", env, async (runtime) => {
-  const token = readFileSync(tokenFile(runtime.home), "utf8").trim();
+  const token = env.FLEET_TOKEN?.trim() || readFileSync(tokenFile(runtime.home), "utf8").trim();
   const app = buildApp({
     ...runtime,
     env,
@@ -43,10 +44,11 @@ await runService("gateway", env, async (runtime) => {
     reloadGuests,
   });
   const port = Number(env.FLEET_GATEWAY_PORT ?? runtime.config().gateway.port);
-  const server = createAdaptorServer({ fetch: app.fetch }).listen(port, "127.0.0.1");
+  const server = listen(app, port, env);
   await once(server, "listening").catch((error: unknown) => {
     throw new Error(`${causeOf(error)}. Free that port, or change gateway.port in fleet.yaml.`);
   });
   runtime.onShutdown(() => server.close());
   await runtime.bus.calls.serve("gateway", runtime.instance, {});
+  if (!runtime.clustered) void probeStore(runtime, (message) => process.send?.(message));
 });

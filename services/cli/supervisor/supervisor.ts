@@ -22,6 +22,7 @@ import { logFile, openLog } from "./logs.ts";
 import { choosePorts } from "./ports.ts";
 import { requireProgram } from "./programs.ts";
 import { natsConfig, redisConfig } from "./servers.ts";
+import { watchStore } from "./watchdog.ts";
 
 const START_MS = 120_000;
 const RELOAD_MS = 10_000;
@@ -68,7 +69,9 @@ export class Supervisor {
       }),
     );
     const gateway = this.services.find(({ record }) => record.service === "gateway")!;
+    watchStore(home, this.servers[0]!, gateway, (news) => this.note(news));
     gateway.on("message", ({ reload }) => {
+      if (reload === undefined) return;
       this.reloadGuests().then(
         () => gateway.send({ reloaded: reload }),
         (error: unknown) => gateway.send({ reloaded: reload, problem: causeOf(error) }),

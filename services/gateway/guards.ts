@@ -5,21 +5,23 @@ import { causeOf, refuse } from "../../shared/protocol/refusal.ts";
 import { followConfig } from "../../shared/runtime/config-file.ts";
 import type { Authenticated, Gateway } from "./gateway.ts";
 import { parse } from "./http.ts";
+import { originOf } from "./listener.ts";
 
-const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 const Surface = Person.shape.surface.extract(["cli", "console", "mcp"]).default("cli");
 
 /** A web page can reach loopback from another site, or through a name that it has pointed there. */
-export const sameSiteOnly: MiddlewareHandler = async (c, next) => {
-  const host = c.req.header("host") ?? "";
-  const origin = c.req.header("origin");
-  const site = c.req.header("sec-fetch-site") ?? "none";
-  if (!LOOPBACK.test(host)) return c.json(refuse("foreign-host", "The gateway answers only as 127.0.0.1 or localhost."), 403);
-  if ((origin !== undefined && origin !== `http://${host}`) || !["none", "same-origin"].includes(site)) {
-    return c.json(refuse("cross-site", "The gateway takes no requests from other sites."), 403);
-  }
-  return next();
-};
+export const sameSiteOnly =
+  ({ env }: Gateway): MiddlewareHandler =>
+  async (c, next) => {
+    const own = originOf(c.req.header("host") ?? "", env);
+    const origin = c.req.header("origin");
+    const site = c.req.header("sec-fetch-site") ?? "none";
+    if (!own) return c.json(refuse("foreign-host", "The gateway answers only as 127.0.0.1, localhost or the host of FLEET_URL."), 403);
+    if ((origin !== undefined && origin !== own) || !["none", "same-origin"].includes(site)) {
+      return c.json(refuse("cross-site", "The gateway takes no requests from other sites."), 403);
+    }
+    return next();
+  };
 
 export const tokenHolderOnly =
   ({ token, owner }: Gateway): MiddlewareHandler<Authenticated> =>

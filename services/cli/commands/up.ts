@@ -14,6 +14,7 @@ function sayUp({ home, out }: Context, alreadyRunning: boolean, howToStop: strin
   const slack = processes.some(({ service }) => service === "slack");
   out.result({ home: home.root, pid: supervisor.pid, gateway: `http://127.0.0.1:${ports.gateway}`, alreadyRunning }, () => {
     out.line(`Fleet is ${alreadyRunning ? "already " : ""}running in ${home.root}. ${howToStop} stops it.`);
+    out.line("`fleet open` shows the console.", "dim");
     if (!slack) out.line("Slack is off, as SLACK_BOT_TOKEN was not set. Ask with `fleet ask`, and decide with `fleet inbox`.", "dim");
   });
 }

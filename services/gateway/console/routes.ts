@@ -6,6 +6,7 @@ import { z } from "zod";
 import { refuse } from "../../../shared/protocol/refusal.ts";
 import type { Api, Authenticated, Gateway } from "../gateway.ts";
 import { bodyOf, lines, must } from "../http.ts";
+import { originOf } from "../listener.ts";
 import { missionOf } from "../lookup.ts";
 import { Board } from "./board.ts";
 import { feed } from "./feed.ts";
@@ -34,18 +35,18 @@ const sessionOf = (c: Context): string | undefined => c.req.header("fleet-sessio
 
 /** Lets a signed-in console through as the home's owner, and leaves every other request to `otherwise`. */
 export const signedInOr =
-  ({ home, owner }: Gateway, otherwise: MiddlewareHandler<Authenticated>): MiddlewareHandler<Authenticated> =>
+  (gateway: Gateway, otherwise: MiddlewareHandler<Authenticated>): MiddlewareHandler<Authenticated> =>
   async (c, next) => {
     const session = sessionOf(c);
     if (session === undefined) return otherwise(c, next);
-    if (!new Sessions(home).has(session)) return c.json(refuse("unauthenticated", "This session has ended. Run `fleet open`."), 401);
-    c.set("person", { ...owner, surface: "console" });
+    if (!new Sessions(gateway).has(session)) return c.json(refuse("unauthenticated", "This session has ended. Run `fleet open`."), 401);
+    c.set("person", { ...gateway.owner, surface: "console" });
     return next();
   };
 
 /** Call this before `api` is mounted on `app`. */
 export function consoleRoutes(app: Hono, api: Api, gateway: Gateway): void {
-  const sessions = new Sessions(gateway.home);
+  const sessions = new Sessions(gateway);
   const board = new Board(gateway.bus);
   const spending = new Spending(gateway.bus);
 
@@ -61,7 +62,7 @@ export function consoleRoutes(app: Hono, api: Api, gateway: Gateway): void {
     const { mission } = await bodyOf(c, { mission: z.string().optional() });
     if (sessionOf(c) !== undefined) must(refuse("not-allowed", "A session cannot start another. Run `fleet open`."));
     const page = mission === undefined ? "" : `/missions/${(await missionOf(gateway, mission)).id}`;
-    return c.json({ url: `http://${c.req.header("host")}/#/enter/${sessions.invite()}${page}`, minutes: LINK_MINUTES });
+    return c.json({ url: `${originOf(c.req.header("host")!, gateway.env)}/#/enter/${sessions.invite()}${page}`, minutes: LINK_MINUTES });
   });
 
   app.post("/sessions", async (c) => {

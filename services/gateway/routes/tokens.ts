@@ -8,10 +8,14 @@ import { type Guest, newSecret, readGuests, writeGuests } from "../../../shared/
 import type { Api, Gateway } from "../gateway.ts";
 import { bodyOf, must } from "../http.ts";
 
-export function tokenRoutes(api: Api, { home, env, reloadGuests }: Gateway): void {
+export function tokenRoutes(api: Api, { home, env, clustered, reloadGuests }: Gateway): void {
   const lanes = new Lanes();
   const change = (edit: (guests: Guest[]) => Guest[]): Promise<void> =>
     lanes.run("guests", () => {
+      if (clustered)
+        must(
+          refuse("outside-nats", "This fleet's NATS is not its own. Use `fleet cluster guest` in the home that printed its configuration."),
+        );
       writeGuests(home, edit(readGuests(home)));
       return reloadGuests();
     });

@@ -14,5 +14,8 @@ const useDrafts = create(
 /** Text that a person is writing. It is still there after a look at another page, or a reload. */
 export function useDraft(key: string): Draft & { write(text: string): void } {
   const draft = useDrafts((drafts) => drafts[key]) ?? { text: "", id: "" };
-  return { ...draft, write: (text) => useDrafts.setState({ [key]: text ? { text, id: crypto.randomUUID() } : undefined }) };
+  return {
+    ...draft,
+    write: (text) => useDrafts.setState({ [key]: text ? { text, id: crypto.getRandomValues(new Uint32Array(4)).join("-") } : undefined }),
+  };
 }

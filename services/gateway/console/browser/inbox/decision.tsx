@@ -12,7 +12,7 @@ import { Problem } from "../parts/notices.tsx";
 import { State } from "../parts/state.tsx";
 import { KINDS } from "./kinds.ts";
 
-export function Decision({ request: { id, kind, effect } }: { request: Request }): ReactNode {
+export function Decision({ request: { id, kind, effect, approvable } }: { request: Request }): ReactNode {
   const mayDecide = useFeed((feed) => feed.mayDecide);
   const { text, write } = useDraft(id);
   const [lacking, setLacking] = useState<string>();
@@ -45,6 +45,7 @@ export function Decision({ request: { id, kind, effect } }: { request: Request }
           onChange={(event) => (write(event.target.value), setLacking(undefined))}
         />
         {kind !== "ruling" && <button onClick={decide("rejected")}>Reject</button>}
+        {approvable && <button onClick={decide("approved")}>Approve</button>}
         {/* Ctrl+Enter sends an answer only: after writing a reason for rejecting, it must not approve. */}
         <button
           className="primary"

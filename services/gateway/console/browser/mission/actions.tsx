@@ -16,8 +16,8 @@ export const StopMission = ({ mission: { id, state, sorties } }: { mission: Miss
     />
   );
 
-export const ArchiveMission = ({ mission: { id, sorties } }: { mission: MissionDetail }): ReactNode =>
-  sorties.some(({ state }) => state !== "archived") && (
+export const ArchiveMission = ({ mission: { id, state } }: { mission: MissionDetail }): ReactNode =>
+  state !== "archived" && (
     <Confirmed
       label="Archive"
       Icon={Archive}

@@ -6,6 +6,8 @@ import { UnreachableError } from "../../shared/bus/calls.ts";
 import { causeOf, explain, isRefusal, refuse, type Refusal } from "../../shared/protocol/refusal.ts";
 import { ConfigError } from "../../shared/runtime/config-file.ts";
 
+const WRITE_LENGTH = 64 * 1024;
+
 class RefusedError extends Error {
   constructor(readonly refusal: Refusal) {
     super(refusal.message);
@@ -52,13 +54,26 @@ export function lines(c: Context, items: (signal: AbortSignal) => AsyncIterable<
   return stream(c, async (output) => {
     const left = new AbortController();
     output.onAbort(() => left.abort());
+    // Lines that are ready together leave in one write, as a write costs more than a line.
+    let held = "";
+    let sending: Promise<void> | undefined;
+    const flush = async (): Promise<void> => {
+      const text = held;
+      held = "";
+      if (text) await output.write(text);
+    };
     try {
       for await (const item of items(left.signal)) {
         if (output.aborted) return;
-        await output.writeln(JSON.stringify(item));
+        const first = !held;
+        held += `${JSON.stringify(item)}\n`;
+        if (held.length > WRITE_LENGTH) await flush();
+        else if (first) setImmediate(() => void (sending = flush()));
+        await sending;
       }
     } catch (error) {
-      await output.writeln(JSON.stringify(answerTo(error)[0]));
+      held += `${JSON.stringify(answerTo(error)[0])}\n`;
     }
+    await flush();
   });
 }

@@ -34,7 +34,10 @@ async function catchUp(captain: Captain, mission: string): Promise<void> {
 
 async function stopAgents(captain: Captain, { mission, by, pod }: Input<"stop">): Promise<object | Refusal> {
   await catchUp(captain, mission);
-  const agents = await captain.decide(mission, (draft) => stop(draft, by, pod));
+  const agents = await captain.decide(mission, (draft) => {
+    if (pod === undefined) declineInvitation(draft, "the mission was stopped.");
+    return stop(draft, by, pod);
+  });
   if (isRefusal(agents)) return agents;
   await Promise.all(
     agents.map(async (agent) =>

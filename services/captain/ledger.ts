@@ -20,6 +20,7 @@ const REPEATABLE_MS = 23 * 3600_000;
 const FLUSH_MS = 10;
 /** How long the project's view may trail. It only spares the next epoch some work. */
 const MARK_MS = 100;
+const DECISION_BYTES = 1_000_000;
 
 const BOOKKEEPING: SortieEvent["type"][] = ["entries-heard", "agent-woken", "person-asked", "turn-begun"];
 const isBookkeeping = (event: LedgerEvent): boolean => event.type === "sortie" && BOOKKEEPING.includes(event.event.type);
@@ -104,6 +105,8 @@ export class ProjectLedger {
       const draft = new Draft(setting(), mission, this.project, snapshot.state);
       const result = rule(draft);
       if (isRefusal(result) || draft.events.length === 0) return { result, changed: false };
+      // The append would fail, and each successor would try it again.
+      if (Buffer.byteLength(JSON.stringify(draft.events)) > DECISION_BYTES) throw new Error("This is too large to store. Shorten it.");
       await beforeAppend(draft);
       await this.guard(async () => {
         const { stored, decisions } = await this.journal.append(draft.events, draft.setting.now);
@@ -194,8 +197,11 @@ export class ProjectLedger {
     this.flushing = undefined;
     for (const [mission, snapshot] of this.unsaved) if (snapshot.state) await this.saveSortie(mission, snapshot);
     this.unsaved.clear();
-    for (const decision of this.unsaid.splice(0)) await announce(this.bus, decision);
+    const decisions = this.unsaid.splice(0);
+    for (const decision of decisions) await announce(this.bus, decision);
     this.finished = { ...this.head, revision: this.finished.revision };
+    // Other Captains read the invitations from this view.
+    if (decisions.some(({ events }) => events.some(({ type }) => type === "invitation-answered"))) return this.saveProject();
     this.marking ??= setTimeout(() => void this.saveProject().catch(() => undefined), MARK_MS);
   }
 

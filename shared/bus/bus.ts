@@ -7,6 +7,7 @@ import { Channels } from "./channels.ts";
 import { connectTo, type Login } from "./connection.ts";
 import { Files } from "./files.ts";
 import { Layout } from "./layout.ts";
+import { Link } from "./link.ts";
 import { Streams } from "./streams.ts";
 import { Transcripts } from "./transcripts.ts";
 import { Views } from "./views.ts";
@@ -36,10 +37,11 @@ export class Bus {
     { service, log, secrets }: BusOptions,
   ) {
     const client = connection.jetstream();
+    const link = new Link(connection);
     this.layout = new Layout(manager, log);
-    this.streams = new Streams(connection, client, manager, log);
+    this.streams = new Streams(connection, link, client, manager, log);
     this.channels = new Channels(this.streams, secrets);
-    this.calls = new Switchboard(connection, service, log, secrets);
+    this.calls = new Switchboard(connection, link, service, log, secrets);
     this.views = new Views(this.streams, (kind, key) => this.calls.call(kind.owner as "council", "rebuild", { view: kind.name, key }));
     this.transcripts = new Transcripts(this.streams, secrets);
     this.files = new Files(client);

@@ -5,6 +5,7 @@ import { type Call, type CallInput, type CallOutput, CALLS, type Calls } from ".
 import { causeOf, explain, isRefusal, refuse, type Refusal } from "../protocol/refusal.ts";
 import { FORMAT, type ServiceName, subjects } from "../protocol/subjects.ts";
 import type { Secrets } from "../runtime/secrets.ts";
+import { hasCode, type Link } from "./link.ts";
 import { parseJson } from "./streams.ts";
 
 export type Handlers<S extends ServiceName> = {
@@ -33,6 +34,7 @@ export class Switchboard {
 
   constructor(
     private readonly connection: NatsConnection,
+    private readonly link: Link,
     private readonly self: ServiceName,
     private readonly log: Logger,
     private readonly secrets: Secrets,
@@ -49,15 +51,17 @@ export class Switchboard {
     if (Buffer.byteLength(body) > this.connection.info!.max_payload) return refuse("too-large", "This is too large to send. Shorten it.");
     for (;;) {
       try {
-        const answer = await this.connection.request(subjects.call(service, instance, method, this.self), body, {
-          timeout: Math.max(deadline - Date.now(), 1),
-        });
+        const subject = subjects.call(service, instance, method, this.self);
+        const answer = await this.link.send(
+          () => this.connection.request(subject, body, { timeout: Math.max(deadline - Date.now(), 1) }),
+          deadline,
+        );
         const reply = answer.json<Reply>();
         if ("fault" in reply) throw new Error(reply.fault);
         return isRefusal(reply.result) ? reply.result : (callOf(service, method).output.parse(reply.result) as CallOutput<S, M>);
       } catch (error) {
         if (!(error instanceof NatsError)) throw error;
-        if (impatient || error.code !== (ErrorCode.NoResponders as string) || Date.now() + 100 > deadline) {
+        if (impatient || !hasCode(error, ErrorCode.NoResponders) || Date.now() + 100 > deadline) {
           throw new UnreachableError(`The ${service} service does not answer. See \`fleet ps\` and its log.`, { cause: error });
         }
         await delay(100);
@@ -116,7 +120,7 @@ export class Switchboard {
         .ping(service))
         found.push(metadata?.instance ?? "");
     } catch (error) {
-      if (!(error instanceof NatsError) || error.code !== (ErrorCode.NoResponders as string)) throw error;
+      if (!hasCode(error, ErrorCode.NoResponders)) throw error;
     }
     return found;
   }

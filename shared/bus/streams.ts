@@ -1,7 +1,6 @@
 import {
   AckPolicy,
   DeliverPolicy,
-  ErrorCode,
   type JetStreamClient,
   type JetStreamManager,
   type JetStreamPublishOptions,
@@ -10,11 +9,11 @@ import {
   type NatsConnection,
   NatsError,
 } from "nats";
-import { setTimeout as delay } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { z } from "zod";
 import { requireKnownFormat } from "../protocol/format.ts";
 import { FORMAT } from "../protocol/subjects.ts";
+import type { Link } from "./link.ts";
 
 const NO_MESSAGE = 10037;
 const WRONG_LAST_SEQUENCE = [10071, 10164];
@@ -42,18 +41,6 @@ const fromJs = (message: JsMsg): Message => ({
   data: message.data,
 });
 
-/** JetStream has no responder for a moment while the server starts or reloads. Nothing has been stored then, so asking again is safe. */
-async function whenUp<T>(request: () => Promise<T>): Promise<T> {
-  for (let wait = 10; ; wait *= 2) {
-    try {
-      return await request();
-    } catch (error) {
-      if (!(error instanceof NatsError) || error.code !== (ErrorCode.NoResponders as string) || wait > 1000) throw error;
-      await delay(wait);
-    }
-  }
-}
-
 export function parseJson(data: Uint8Array): unknown {
   try {
     return JSON.parse(decoder.decode(data));
@@ -68,6 +55,7 @@ export class Streams {
 
   constructor(
     private readonly connection: NatsConnection,
+    private readonly link: Link,
     private readonly client: JetStreamClient,
     private readonly manager: JetStreamManager,
     private readonly log: Logger,
@@ -89,7 +77,7 @@ export class Streams {
   }
 
   private async publish(subject: string, record: object, options: Partial<JetStreamPublishOptions>): Promise<number> {
-    return (await whenUp(() => this.client.publish(subject, JSON.stringify({ v: FORMAT, ...record }), options))).seq;
+    return (await this.link.sendToStore(() => this.client.publish(subject, JSON.stringify({ v: FORMAT, ...record }), options))).seq;
   }
 
   /** Reads a stored record. One that fails its schema is reported and gives undefined. */
@@ -107,7 +95,9 @@ export class Streams {
 
   private async get(stream: string, query: object): Promise<Message | null> {
     try {
-      const { subject, seq, time, data } = await whenUp(() => this.manager.streams.getMessage(stream, query as { seq: number }));
+      const { subject, seq, time, data } = await this.link.sendToStore(() =>
+        this.manager.streams.getMessage(stream, query as { seq: number }),
+      );
       return { subject, seq, at: time.getTime(), data };
     } catch (error) {
       if (apiCode(error) === NO_MESSAGE) return null;
@@ -116,7 +106,7 @@ export class Streams {
   }
 
   async erase(stream: string, subject: string): Promise<void> {
-    await whenUp(() => this.manager.streams.purge(stream, { filter: subject }));
+    await this.link.sendToStore(() => this.manager.streams.purge(stream, { filter: subject }));
   }
 
   /** The messages stored after a seq, in order, up to `until` or the present. */

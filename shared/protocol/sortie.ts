@@ -51,8 +51,8 @@ export const Pod = Placement.extend({
   asked: z.boolean(),
   queued: z.boolean(),
   merged: Commit.nullable(),
-  /** Whether the round's history was rewritten after this Pod branched from it. */
-  diverged: z.boolean(),
+  /** The head to which the round's history was last rewritten after this Pod branched from it, if it was. */
+  rewrittenTo: Commit.nullable(),
   life: z.enum(["live", "retiring", "archived"]),
   /** Why its checkout was not reclaimed. */
   kept: z.string().optional(),
@@ -104,9 +104,11 @@ export const Round = z.object({
   /** The intent to close the pull request. */
   closing: z.boolean(),
   pullRequest: PullRequest.nullable(),
-  /** The head of the remote branch, when it got there, and whether `head` has taken its commits in. */
-  pushed: z.object({ head: Commit, at: Time, taken: z.boolean() }).nullable(),
+  /** The head of the remote branch, when it got there, and whether `head` has taken its commits in. If not, `over` is the last that it did take. */
+  pushed: z.object({ head: Commit, at: Time, taken: z.boolean(), over: Commit.optional() }).nullable(),
   checks: z.array(Check),
+  /** What the Captain had been shown when it last sealed the round. */
+  sealedAfter: z.number(),
   /** Whether a red check, a conflict, a review or a ruling allows `continue_round`. */
   reopenable: z.boolean(),
   /** Keys of what the watcher has already acted on. */

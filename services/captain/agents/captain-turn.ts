@@ -24,8 +24,10 @@ import { CUT_SHORT, reportSpend, showActivity } from "./seats.ts";
 
 const READING_TOOLS = ["status", "read_channel"];
 
-/** Conversations that have done something visible in their current turn. */
-const acted = new WeakSet<Conversation>();
+const WRITING_TOOLS = ["post", "consult", "invite_project", "spawn_agent", "message_agent", "open_arbitration", "state_position"];
+
+/** The tools that each conversation has called in its current turn. */
+const called = new WeakMap<Conversation, string[]>();
 
 async function conversationFor(captain: Captain, sortie: Sortie): Promise<Conversation> {
   const { mission } = sortie;
@@ -43,7 +45,7 @@ async function conversationFor(captain: Captain, sortie: Sortie): Promise<Conver
     workplace: { directory: sortie.worktree, gitDir: gitDirOf(git), readable: [siblingsFolder(sortie)] },
     tools: CAPTAIN_TOOLS,
     call: (tool, input) => {
-      if (!READING_TOOLS.includes(tool)) acted.add(conversation);
+      called.get(conversation)?.push(tool);
       return callCaptainTool(captain, mission, tool, input);
     },
   });
@@ -101,7 +103,7 @@ async function promptFor(captain: Captain, sortie: Sortie, entries: Entry[], fre
     situation(captain, sortie),
     ...(repeated ? [REPEAT_NOTE] : []),
     ...(await showSiblings(captain, sortie, entries, fresh)),
-    digestOf(sortie, CAPTAIN, entries),
+    digestOf(sortie, CAPTAIN, entries, { own: fresh }),
   ];
   const images = await Promise.all(
     entries
@@ -127,15 +129,20 @@ export function takeCaptainTurn(captain: Captain, mission: string): Promise<void
     if (!(await captain.decide(mission, (draft) => beginTurn(draft, CAPTAIN, id)))) return;
     const sortie = captain.sortie(mission);
     const entries = await captain.bus.channels.list(missionChannel(mission), sortie.captain.read, sortie.captain.shown);
-    acted.delete(conversation);
+    const tools: string[] = [];
+    called.set(conversation, tools);
     const outcome = isOnDuty(captain.sortie(mission), CAPTAIN)
       ? await conversation.turn({
           prompt: (fresh) => promptFor(captain, sortie, entries, fresh, before.captain.shown > before.captain.read),
           onActivity: (activity) => void showActivity(captain, mission, CAPTAIN, id, activity).catch(() => undefined),
         })
       : CUT_SHORT;
-    const replying = !acted.has(conversation) && entries.some((entry) => isPersonsMessage(entry) && wakes(sortie, CAPTAIN, entry));
-    await captain.decide(mission, (draft) => endTurn(draft, CAPTAIN, id, outcome, replying));
+    const asked = entries.some((entry) => isPersonsMessage(entry) && wakes(sortie, CAPTAIN, entry));
+    const conduct = {
+      owesReply: asked && tools.every((tool) => READING_TOOLS.includes(tool)),
+      handedOn: tools.some((tool) => WRITING_TOOLS.includes(tool)),
+    };
+    await captain.decide(mission, (draft) => endTurn(draft, CAPTAIN, id, outcome, conduct));
     await reportSpend(captain, mission);
   });
 }

@@ -46,10 +46,15 @@ function sealNote(sortie: Sortie): string {
   return `[Fleet] Round ${number} ${what}. Decide what the next entry is before you act: call start_round if it asks for something new; ${amend}. A question needs neither: just answer it.`;
 }
 
-/** What an agent has not seen yet. With `recap`, what it once saw and said, for one that has forgotten. */
-export function digestOf(sortie: Sortie, agent: string, entries: Entry[], { recap = false } = {}): string {
+/** What an agent has not seen yet. For one that has forgotten, `own` adds what it said itself, and `recap` marks old entries. */
+export function digestOf(
+  sortie: Sortie,
+  agent: string,
+  entries: Entry[],
+  { recap = false, own = recap }: { recap?: boolean; own?: boolean } = {},
+): string {
   const isMail = (entry: Entry): boolean =>
-    wakes(sortie, agent, entry) || (recap && isOwnEntry(sortie, agent, entry)) || (agent === CAPTAIN && entry.kind === "context");
+    wakes(sortie, agent, entry) || (own && isOwnEntry(sortie, agent, entry)) || (agent === CAPTAIN && entry.kind === "context");
   const mail = entries.filter(isMail);
   const context = entries.filter(
     (entry) => !isMail(entry) && (isContext(sortie, agent, entry) || addresses(entry.to, addresseeOf(sortie, agent))),

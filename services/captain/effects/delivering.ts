@@ -1,4 +1,4 @@
-import { commitTree, isAncestor, isConflict, mergeTrees, treeOf } from "../../../shared/git/history.ts";
+import { commitTree, isAncestor, isConflict, mergeTrees, replay, treeOf } from "../../../shared/git/history.ts";
 import { causeOf, isRefusal, refuse, type Refusal } from "../../../shared/protocol/refusal.ts";
 import type { Round } from "../../../shared/protocol/sortie.ts";
 import type { Captain } from "../captain.ts";
@@ -18,11 +18,13 @@ type Delivered = { number: number; url: string };
 async function takeIn({ git }: Repository, { head, pushed, branch }: Round): Promise<string | Refusal> {
   if (!pushed || pushed.taken || (await isAncestor(git, pushed.head, head!))) return head!;
   if (await isAncestor(git, head!, pushed.head)) return pushed.head;
-  const tree = await mergeTrees(git, head!, pushed.head);
-  if (!isConflict(tree)) return commitTree(git, tree, [head!, pushed.head], `Merge what was pushed to ${branch}`);
+  // After a forced push, a merge would bring back what the person took out.
+  const forced = pushed.over !== undefined && !(await isAncestor(git, pushed.over, pushed.head));
+  const result = forced ? await replay(git, pushed.over!, head!, pushed.head) : await mergeTrees(git, head!, pushed.head);
+  if (!isConflict(result)) return forced ? result : commitTree(git, result, [head!, pushed.head], `Merge what was pushed to ${branch}`);
   return refuse(
     "conflict",
-    `Someone pushed to the branch, and that conflicts in: ${tree.conflicts.join(", ")}. Have a Pod run \`git merge origin/${branch}\`, resolve it, commit and report.`,
+    `Someone pushed to the branch, and that conflicts in: ${result.conflicts.join(", ")}. Have a Pod run \`git merge origin/${branch}\`, resolve it, commit and report.`,
   );
 }
 
@@ -48,7 +50,8 @@ async function prepare(captain: Captain, mission: string, title: string, body: s
   const move = await alignment(repository, captain.sortie(mission), before, head, baseHead);
   if (isConflict(move))
     return refuse("conflict", restackAdvice(await targetOf(repository, captain.sortie(mission), before), move.conflicts));
-  const moved = await captain.decide(mission, (draft) => mayDeliver(draft) ?? realign(draft, number, before.head!, move));
+  const rewritten = move.rewritten || (head !== before.head && !(await isAncestor(git, before.head!, head)));
+  const moved = await captain.decide(mission, (draft) => mayDeliver(draft) ?? realign(draft, number, before.head!, { ...move, rewritten }));
   if (moved) return moved;
   if ((await treeOf(git, move.head)) === (await treeOf(git, move.base))) return nothingToDeliver();
   const leak = await leakIn(captain, current(), move.head, "Call abandon_round, and tell the people why.");

@@ -1,13 +1,17 @@
-import { isRefusal } from "../../../shared/protocol/refusal.ts";
+import { isRefusal, refuse } from "../../../shared/protocol/refusal.ts";
 import type { Round } from "../../../shared/protocol/sortie.ts";
 import type { Captain } from "../captain.ts";
+import type { Guard } from "../forge/forge.ts";
 import { pullOf } from "../rules/deliveries.ts";
 import { roundOf } from "../rules/lookup.ts";
 import { nameOf, voidMerge } from "../rules/rounds.ts";
 import { landingRefused } from "../rules/shepherding.ts";
+import { listenToMission } from "./listening.ts";
 import { openArbitrationOf } from "./neighbours.ts";
 import { spend } from "./requests.ts";
 import { watchRound, watchSortie } from "./watching.ts";
+
+const CALLED_OFF = refuse("called-off", "The landing was called off.");
 
 async function holdOf(captain: Captain, mission: string, { after }: Round): Promise<string | undefined> {
   if (after.length > 0) return `${after.map(({ project }) => project).join(" and ")} has landed`;
@@ -39,9 +43,19 @@ export function land(captain: Captain, mission: string, number: number): Promise
 
     const repository = await captain.repository();
     const { forge, git } = repository;
-    const result = await forge.land(pullOf(round), { head, method: captain.config.mergeMethod, title: round.title });
+    const guard: Guard = (write) =>
+      captain.onBranch(mission, async () => {
+        // Whatever was decided during a long `verify` counts, and a landing is on record before anything else is decided.
+        await listenToMission(captain, mission);
+        if (current()?.landing?.request !== request || (await holdOf(captain, mission, current()!))) return CALLED_OFF;
+        const outcome = await write();
+        await watchSortie(captain, mission);
+        return outcome;
+      });
+    const result = await forge.land(pullOf(round), { head, method: captain.config.mergeMethod, title: round.title }, guard);
+    if (result === CALLED_OFF || !current()?.landing) return;
     if (isRefusal(result) && result.refused === "base-moved") throw new Error(result.message);
-    const base = isRefusal(result) ? await git.resolve(`refs/remotes/origin/${await repository.baseBranch()}`) : null;
+    const base = await git.resolve(`refs/remotes/origin/${await repository.baseBranch()}`);
     await captain.onBranch(mission, () => watchSortie(captain, mission));
     if (isRefusal(result))
       await captain.decide(mission, (draft) => landingRefused(draft, roundOf(draft.sortie, number), base ?? "", result));

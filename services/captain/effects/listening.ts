@@ -1,5 +1,7 @@
 import { accepted } from "../../../shared/bus/calls.ts";
 import { addresses, addressChannel, addressOf, type Entry, missionChannel } from "../../../shared/protocol/entry.ts";
+import { LIMITS } from "../../../shared/protocol/limits.ts";
+import { excerpt } from "../../../shared/protocol/quoting.ts";
 import { FLEET, headline, sameAuthor } from "../../../shared/protocol/names.ts";
 import { isEndedSortie } from "../../../shared/protocol/sortie.ts";
 import { VIEWS } from "../../../shared/protocol/views.ts";
@@ -122,9 +124,13 @@ export function followReferral(captain: Captain, mission: string): Promise<void>
     if (!invitation?.request) return;
     const request = await captain.bus.views.get(VIEWS.request, invitation.request);
     if (!request) {
-      const text = [...(await invitationTexts(captain, mission)).values()].slice(0, 3).join("\n\n");
+      const text = [...(await invitationTexts(captain, mission)).values()].join("\n\n");
       accepted(
-        await captain.bus.calls.call("council", "raise", invitationRequest(captain.name, captain.config.planGate, { ...invitation, text })),
+        await captain.bus.calls.call(
+          "council",
+          "raise",
+          invitationRequest(captain.name, captain.config.planGate, { ...invitation, text: excerpt(text, LIMITS.message) }),
+        ),
       );
     } else if (request.state === "approved" && (await spend(captain, request.id, request.revision, "invitation"))) {
       await accept(captain, mission, true, request.decision!.text);

@@ -1,8 +1,17 @@
-import { applyChanges, commitTree, type Conflict, isAncestor, isConflict, mergeTrees, treeOf } from "../../../shared/git/history.ts";
-import type { Git } from "../../../shared/git/run.ts";
+import {
+  applyChanges,
+  commitTree,
+  type Conflict,
+  isAncestor,
+  isConflict,
+  mergeBase,
+  mergeTrees,
+  treeOf,
+} from "../../../shared/git/history.ts";
 import { isRefusal, refuse, type Refusal } from "../../../shared/protocol/refusal.ts";
-import type { Round } from "../../../shared/protocol/sortie.ts";
+import type { Round, Sortie } from "../../../shared/protocol/sortie.ts";
 import type { Captain } from "../captain.ts";
+import type { Repository } from "../repository.ts";
 import { activeRound, livePods, roundOf } from "../rules/lookup.ts";
 import {
   bounce,
@@ -15,29 +24,47 @@ import {
   queue,
   type ReportedPod,
 } from "../rules/merges.ts";
+import { targetOf } from "./stacking.ts";
 import { type Verdict, verify } from "./verify.ts";
 
-async function mergeOne(
-  git: Git,
-  round: Round,
-  head: string,
-  { name, report, diverged, merged, start }: ReportedPod,
-): Promise<string | Conflict> {
-  if (!diverged && report.contains === head) return report.commit;
-  // After a restack, a Pod's history still holds the commits that were replaced. Only its changes may come in.
-  const behind = diverged && !(await isAncestor(git, round.base!, report.commit));
-  const tree = behind ? await applyChanges(git, merged ?? start, report.commit, head) : await mergeTrees(git, head, report.commit);
+/** The commits of other branches that a Pod has merged, as it does to resolve a conflict, and that `head` lacks. */
+async function mergedByPod(repository: Repository, sortie: Sortie, round: Round, head: string, commit: string): Promise<string[]> {
+  const { git } = repository;
+  const fork = await mergeBase(git, commit, `refs/remotes/origin/${await targetOf(repository, sortie, round)}`);
+  const pushed = round.pushed?.taken === false && (await isAncestor(git, round.pushed.head, commit)) ? [round.pushed.head] : [];
+  return [...((await isAncestor(git, fork, head)) ? [] : [fork]), ...pushed];
+}
+
+async function mergeOne(repository: Repository, sortie: Sortie, head: string, pod: ReportedPod): Promise<string | Conflict> {
+  const { git } = repository;
+  const { name, report, rewrittenTo, merged, start } = pod;
+  if (rewrittenTo === null) {
+    if (report.contains === head) return report.commit;
+    const tree = await mergeTrees(git, head, report.commit);
+    return isConflict(tree) ? tree : commitTree(git, tree, [head, report.commit], `Merge ${name}: ${report.summary}`);
+  }
+  // The Pod's history still holds commits that have been replaced, so only its changes may come in.
+  const caughtUp = await isAncestor(git, rewrittenTo, report.commit);
+  const tree = caughtUp ? await mergeTrees(git, head, report.commit) : await applyChanges(git, merged ?? start, report.commit, head);
   if (isConflict(tree)) return tree;
-  return diverged
-    ? commitTree(git, tree, [head], report.summary)
-    : commitTree(git, tree, [head, report.commit], `Merge ${name}: ${report.summary}`);
+  return commitTree(
+    git,
+    tree,
+    [head, ...(await mergedByPod(repository, sortie, activeRound(sortie), head, report.commit))],
+    report.summary,
+  );
 }
 
 /** Merges Pods one after another, without a checkout, and stops at the first that conflicts. */
-async function combine(git: Git, round: Round, pods: ReportedPod[]): Promise<string | { pod: ReportedPod; message: string }> {
+async function combine(
+  repository: Repository,
+  sortie: Sortie,
+  pods: ReportedPod[],
+): Promise<string | { pod: ReportedPod; message: string }> {
+  const round = activeRound(sortie);
   let head = round.head!;
   for (const pod of pods) {
-    const next = await mergeOne(git, round, head, pod);
+    const next = await mergeOne(repository, sortie, head, pod);
     if (isConflict(next)) return { pod, message: conflictMessage(pod.name, round.branch, next.conflicts) };
     head = next;
   }
@@ -58,9 +85,11 @@ export function mergeAgents(
   return captain.onBranch(mission, async () => {
     const pods = await captain.decide(mission, (draft) => mayMerge(draft, names));
     if (isRefusal(pods)) return pods;
-    const round = activeRound(captain.sortie(mission));
-    const { git } = await captain.repository();
-    const head = await combine(git, round, pods);
+    const sortie = captain.sortie(mission);
+    const round = activeRound(sortie);
+    const repository = await captain.repository();
+    const { git } = repository;
+    const head = await combine(repository, sortie, pods);
     if (typeof head !== "string") {
       const others =
         pods.indexOf(head.pod) > 0 ? " Nothing was merged. The conflict may be with a Pod named before it: merge those first." : "";
@@ -86,18 +115,18 @@ export function mergeAgents(
  * the first half is merged, the second gives the tree that has already failed, so that run is saved.
  */
 export async function drainMergeQueue(captain: Captain, mission: string): Promise<void> {
-  const { git } = await captain.repository();
+  const repository = await captain.repository();
+  const { git } = repository;
   const failures = new Map<string, Verdict>();
   const queued = (): ReportedPod[] =>
-    livePods(activeRound(captain.sortie(mission)))
-      .filter(hasUnmergedReport)
-      .filter((pod) => pod.queued);
+    (captain.ledger.open(mission)?.rounds.flatMap(livePods) ?? []).filter(hasUnmergedReport).filter((pod) => pod.queued);
 
   const attempt = async (ids: string[]): Promise<void> => {
     const pods = queued().filter(({ id }) => ids.includes(id));
     if (pods.length === 0) return;
-    const round = activeRound(captain.sortie(mission));
-    const head = await combine(git, round, pods);
+    const sortie = captain.sortie(mission);
+    const round = activeRound(sortie);
+    const head = await combine(repository, sortie, pods);
     if (typeof head !== "string") {
       if (head.pod !== pods[0]) return split(pods, pods.indexOf(head.pod));
       await captain.decide(mission, (draft) => bounce(draft, head.pod, `${head.message} ${mergedSoFar(draft)}`));

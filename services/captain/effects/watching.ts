@@ -26,6 +26,8 @@ import { restack } from "./stacking.ts";
 
 const CHECKS_START_WITHIN_SECONDS = 30;
 const REMARK_LIMIT = 30_000;
+/** Keeps one decision within a message. The rest come with the next look. */
+const REMARKS_PER_LOOK = 8;
 
 export const feedbackKey = (id: string): string => `feedback:${id}`;
 
@@ -102,7 +104,14 @@ export async function watchRound(captain: Captain, mission: string, number: numb
       round,
       seen.checks.map(({ name, state }) => ({ name, state })),
     );
-    review(draft, round, seen.feedback.map(describe));
+    review(
+      draft,
+      round,
+      seen.feedback
+        .map(describe)
+        .filter(({ key }) => !round.noticed.includes(key))
+        .slice(0, REMARKS_PER_LOOK),
+    );
     setBack(draft, round, setbacks);
   });
   await restack(captain, mission, number);

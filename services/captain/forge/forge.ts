@@ -64,6 +64,9 @@ export interface Landing {
   title: string;
 }
 
+/** Runs the write that lands a pull request, unless the landing has been called off; nothing can call it off meanwhile. */
+export type Guard = <T>(write: () => Promise<T>) => Promise<T | Refusal>;
+
 /** Where pull requests live. Every write is safe to repeat. Faults have messages that name the cause and the fix. */
 export interface Forge {
   /** Whether checks may still appear on a commit that has none yet. */
@@ -81,7 +84,7 @@ export interface Forge {
   logOf(check: ForgeCheck): Promise<string>;
   rerun(check: ForgeCheck): Promise<Refusal | undefined>;
   /** Lands exactly `head`. `pending` means that a merge queue has it; ask again, or `look`, to learn how that ends. */
-  land(pull: Pull, landing: Landing): Promise<"merged" | "pending" | Refusal>;
+  land(pull: Pull, landing: Landing, guard: Guard): Promise<"merged" | "pending" | Refusal>;
 }
 
 /** What a forge may use of the Captain's own clone. */

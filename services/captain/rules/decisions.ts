@@ -56,7 +56,7 @@ export function applyDecision(draft: Draft, { id, state, decision, title }: Requ
       return draft.notify(
         verdict(`the question "${title}"`),
         pending.pod ?? CAPTAIN,
-        pending.pod || state === "lapsed" ? "notice" : "review",
+        pending.pod || state === "lapsed" || state === "rejected" ? "notice" : "review",
       );
   }
 }

@@ -1,5 +1,5 @@
 import { refuse, type Refusal } from "../../../shared/protocol/refusal.ts";
-import { type Dependency, isEndedRound, type Round, type Sortie } from "../../../shared/protocol/sortie.ts";
+import { type Dependency, isEndedRound, isEndedSortie, type Round, type Sortie } from "../../../shared/protocol/sortie.ts";
 import type { Draft } from "./draft.ts";
 import { nameOf, voidMerge } from "./rounds.ts";
 
@@ -63,10 +63,12 @@ export function followDependencies(draft: Draft, sorties: Sortie[], absent: stri
         const what = awaited!.state === "merged" ? "landed" : "delivered";
         draft.notify(`${project} has ${what} ${awaited!.pullRequest!.url}. You and your Pods can read its files; each prompt says where.`);
       }
-      if (awaited ? !isEndedRound(awaited) : !absent.includes(project)) continue;
+      // Nobody watches the pull request of a sortie that has ended.
+      const unwatched = sorties.some((sortie) => sortie.project === project && isEndedSortie(sortie));
+      if (awaited ? !isEndedRound(awaited) && !unwatched : !absent.includes(project)) continue;
       draft.add({ type: "dependency-dropped", round: round.number, project });
       if (awaited?.state === "merged") continue;
-      const text = `${project} will not land the change that ${nameOf(draft, round)} waited for.`;
+      const text = `${project} is no longer going to land the change that ${nameOf(draft, round)} waited for.`;
       voidMerge(draft, round, text);
       draft.notify(`${text} Decide whether this round still makes sense, and say so in the channel.`);
     }

@@ -38,6 +38,7 @@ const newRound = (number: number, title: string, branch: string, state: Round["s
   pullRequest: null,
   pushed: null,
   checks: [],
+  sealedAfter: 0,
   reopenable: false,
   noticed: [],
   attempts: {},
@@ -82,6 +83,8 @@ function evolveSeat(sortie: Sortie, event: SeatEvent): void {
     case "turn-ended":
       Object.assign(seat, { turn: null, usage: sumUsage([seat.usage, event.usage]), failure: event.failure ?? null });
       if (event.end === "done") Object.assign(seat, { read: seat.shown, restarts: 0 });
+      // A waiver is for the request that it came with.
+      if (event.end === "done" && event.agent === CAPTAIN && sortie.asked <= seat.read) sortie.waiver = null;
       if (event.end === "restart") seat.restarts++;
   }
 }
@@ -122,16 +125,17 @@ function evolveRound(sortie: Sortie, event: RoundEvent, at: number): void {
       Object.assign(sortie, { cleared: true, waiver: null });
       return set({ state: "working", plan: event.plan });
     case "plan-rejected":
+      sortie.waiver = null;
       return set({ state: "planning" });
     case "cap-raised":
       return set({ extraPods: round.extraPods + event.pods });
     case "pod-spawned": {
       const { id, name, agentName: agent, start, placement, from } = event;
-      const work = { report: null, owesReport: true, asked: false, queued: false, merged: null, diverged: false };
+      const work = { report: null, owesReport: true, asked: false, queued: false, merged: null, rewrittenTo: null };
       return void round.pods.push({ ...placement, ...work, id, name, agent, start, from, seat: newSeat(from), life: "live" });
     }
     case "head-moved":
-      if (event.rewritten) for (const pod of round.pods) pod.diverged = true;
+      if (event.rewritten) for (const pod of round.pods) pod.rewrittenTo = event.head;
       return set({ head: event.head });
     case "base-moved":
       return set({ base: event.base, parent: event.parent });
@@ -141,11 +145,15 @@ function evolveRound(sortie: Sortie, event: RoundEvent, at: number): void {
       return set({ delivery: null });
     case "branch-pushed":
       if (round.pushed?.head === event.head) return set({ pushed: { ...round.pushed, taken: event.taken } });
-      return set({ pushed: { head: event.head, at, taken: event.taken }, checks: [] });
+      return set({
+        pushed: { head: event.head, at, taken: event.taken, over: round.pushed?.taken ? round.pushed.head : round.pushed?.over },
+        checks: [],
+      });
     case "round-sealed":
       Object.assign(sortie, { prompted: false, waiver: null });
       return set({
         state: "sealed",
+        sealedAfter: sortie.captain.shown,
         delivery: null,
         pullRequest: { ...event.pullRequest },
         reopenable: false,

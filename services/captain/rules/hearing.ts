@@ -44,7 +44,8 @@ function hearAsCaptain(draft: Draft, entry: Entry): void {
   }
   if (summons) draft.add({ type: "arbitration-joined", id: entry.arbitration! });
   if (fromPerson) resume(draft, [CAPTAIN, ...livePodIds(sortie)]);
-  if (fromPerson && entry.request && entry.project === sortie.project) draft.add({ type: "waiver-set", request: entry.request });
+  const waiver = (entry.project === sortie.project && entry.request) || null;
+  if (fromPerson && waiver !== sortie.waiver) draft.add({ type: "waiver-set", request: waiver });
   if (asksForMore(entry)) draft.add({ type: "person-asked", seq: entry.seq });
   if (entry.kind === "ruling")
     for (const { number } of sortie.rounds.filter(hasOpenPull)) draft.add({ type: "round-unlocked", round: number });
@@ -57,7 +58,8 @@ export function hear(draft: Draft, entries: Entry[]): void {
   for (const entry of fresh) {
     if (wakes(draft.sortie, CAPTAIN, entry)) hearAsCaptain(draft, entry);
     for (const pod of livePodIds(draft.sortie).filter((id) => wakes(draft.sortie, id, entry))) {
-      if (isPersonsMessage(entry) || (entry.kind === "brief" && draft.sortie.state === "active")) resume(draft, [pod]);
+      if (isPersonsMessage(entry)) resume(draft, [CAPTAIN, pod]);
+      else if (entry.kind === "brief" && !seatOf(draft.sortie, pod).stopped) resume(draft, [pod]);
       draft.add({ type: "agent-woken", agent: pod, seq: entry.seq });
     }
   }

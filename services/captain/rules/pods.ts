@@ -63,6 +63,7 @@ export function livePodNamed({ sortie, round }: Draft, name: string): Pod | Refu
 export function message(draft: Draft, name: string, text: string): Refusal | undefined {
   const pod = livePodNamed(draft, name);
   if (isRefusal(pod)) return pod;
+  if (pod.seat.stopped) return refuse("agent-stopped", `A person stopped the Pod "${pod.name}". Their next message resumes it.`);
   draft.add({ type: "pod-briefed", pod: pod.id });
   draft.sayAs(CAPTAIN, { kind: "brief", text, to: addressOfAgent(draft.sortie, pod.id) });
 }

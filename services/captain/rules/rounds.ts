@@ -7,6 +7,8 @@ import { hasOpenPull, livePods, roundOf } from "./lookup.ts";
 
 /** The revision of an approval given in advance, and the hash of the plan that stands in until there is one. */
 export const WAIVED = "waived";
+/** Marks a round that began because an ended sortie was reopened. */
+export const REOPENED = "reopened";
 
 /** An invited sortie needs its own Council's approval even where the plan gate is off. */
 export const isGated = ({ setting, sortie }: Draft): boolean => setting.config.planGate || !sortie.cleared;
@@ -61,6 +63,7 @@ function askAboutOrphan(draft: Draft, child: Round, parent: Round): void {
   draft.askCouncil({
     purpose: "orphan",
     kind: "question",
+    approvable: true,
     round: child.number,
     revision: child.head ?? "",
     title: `Take round ${parent.number}'s commits out of round ${child.number}?`,
@@ -150,10 +153,14 @@ export function continueRound(draft: Draft, number: number | undefined): Refusal
   if (!round) return refuse("unknown-round", `There is no round ${number}. The latest is ${sortie.rounds.length}.`);
   if (round.state === "merged")
     return refuse("already-merged", `Round ${round.number} has been merged. Call start_round for further changes.`);
-  if (isOpenRound(active)) return roundOpen(active);
+  // A follow-up to an archived sortie starts a round before anyone knows whether it amends the last.
+  const needless = round !== active && active.noticed.includes(REOPENED) && active.plan === null && active.pods.length === 0;
+  if (isOpenRound(active) && !needless) return roundOpen(active);
   if (isEndedRound(round)) return refuse("round-ended", `Round ${round.number} is ${round.state}. Call start_round for further changes.`);
-  if (!sortie.prompted && !round.reopenable && round.state === "sealed") return noNewPrompt();
+  const allowed = sortie.prompted || round.reopenable || round.state !== "sealed" || (needless && sortie.asked > round.sealedAfter);
+  if (!allowed) return noNewPrompt();
 
+  if (isOpenRound(active)) endRound(draft, active, "abandoned", "An earlier round is being amended instead.");
   if (round !== active) retirePods(draft, active);
   voidMerge(draft, round, "The round is being amended.");
   draft.add({ type: "round-continued", round: round.number });
@@ -164,6 +171,8 @@ export function abandonRound(draft: Draft, reason: string): Refusal | undefined 
   const { round, sortie } = draft;
   if (isEndedRound(round)) return refuse("round-ended", `Round ${round.number} is already ${round.state}.`);
   if (round.delivery || (round.state === "sealed" && !sortie.prompted)) return sealOf(round);
+  if (round.pullRequest && sortie.asked <= round.sealedAfter)
+    return refuse("no-new-prompt", "Only a person can have a pull request closed. Call ask_council.");
   endRound(draft, round, "abandoned", "The round was abandoned.");
   draft.sayAs(CAPTAIN, { kind: "ended", text: `${nameOf(draft, round)} was abandoned, and its branches are kept: ${reason}` });
 }

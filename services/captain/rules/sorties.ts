@@ -3,7 +3,7 @@ import { isEndedSortie, isOpenRound, type Sortie } from "../../../shared/protoco
 import type { Draft } from "./draft.ts";
 import { CAPTAIN } from "./events.ts";
 import { allPods, hasOpenPull, livePods, podNamed, podOf } from "./lookup.ts";
-import { beginRound, endRound, retirePods } from "./rounds.ts";
+import { beginRound, endRound, REOPENED, retirePods } from "./rounds.ts";
 
 export interface Opening {
   title: string;
@@ -16,9 +16,11 @@ export interface Opening {
 /** Opens the sortie with round 1, or reopens an ended one with its next round. */
 export function openSortie(draft: Draft, { title, askedBy, worktree, cleared }: Opening): void {
   if (draft.exists && !isEndedSortie(draft.sortie)) return;
-  if (draft.exists) draft.add({ type: "sortie-reopened", cleared }, { type: "agent-resumed", agent: CAPTAIN });
+  const reopening = draft.exists;
+  if (reopening) draft.add({ type: "sortie-reopened", cleared }, { type: "agent-resumed", agent: CAPTAIN });
   else draft.add({ type: "sortie-opened", project: draft.setting.name, askedBy, worktree, cleared });
   beginRound(draft, title);
+  if (reopening) draft.firstTime(draft.round, REOPENED);
 }
 
 /** Why an agent may not use a tool that changes anything, if it may not. */
@@ -35,6 +37,8 @@ export function finish(draft: Draft, answer: string): Refusal | { status: "finis
     return refuse("round-open", `Round ${round.number} has work in it. Deliver it with open_pull_request, or call abandon_round first.`);
   }
   draft.sayAs(CAPTAIN, { kind: "answer", text: answer });
+  // A person has written again meanwhile, and that needs a turn.
+  if (sortie.asked > sortie.captain.shown) return { status: "answered" };
   if (isOpenRound(round)) endRound(draft, round, "abandoned", "The Captain answered without a change.");
   // An open pull request still needs its watcher.
   if (sortie.rounds.some(hasOpenPull)) return { status: "answered" };

@@ -1,7 +1,8 @@
+import { isOpenRound } from "../../../shared/protocol/sortie.ts";
 import type { TurnOutcome } from "../../../shared/protocol/turn.ts";
 import type { Draft } from "./draft.ts";
 import { CAPTAIN } from "./events.ts";
-import { isOnDuty, isTurnDue, podOf, seatOf } from "./lookup.ts";
+import { isOnDuty, isTurnDue, livePods, podOf, seatOf } from "./lookup.ts";
 
 export const MAX_RESTARTS = 3;
 
@@ -11,13 +12,27 @@ export function beginTurn(draft: Draft, agent: string, id: string): boolean {
   return true;
 }
 
-/** `replying` says that a person is owed the agent's closing words, because it said nothing through a tool. */
+/** What a Captain did in a turn, beside what is in the ledger. */
+export interface Conduct {
+  /** A person wrote, and the Captain did nothing but read. */
+  owesReply: boolean;
+  /** It wrote to someone whose answer will wake it. */
+  handedOn: boolean;
+}
+
+/** Whether an open round has nothing under way that would lead to another turn of its Captain. */
+function isStalled({ sortie, round }: Draft): boolean {
+  const podsAtWork = livePods(round).some(({ id, seat, queued }) => queued || seat.turn !== null || isTurnDue(sortie, id));
+  const waiting = sortie.pending.length > 0 || round.delivery !== null || round.after.some(({ wakeWhen }) => wakeWhen !== null);
+  return sortie.state === "active" && isOpenRound(round) && !podsAtWork && !waiting && !isTurnDue(sortie, CAPTAIN);
+}
+
 export function endTurn(
   draft: Draft,
   agent: string,
   id: string,
   { text, usage, failure, interrupted }: TurnOutcome,
-  replying = false,
+  conduct?: Conduct,
 ): void {
   const { sortie, setting } = draft;
   const seat = seatOf(sortie, agent);
@@ -45,7 +60,9 @@ export function endTurn(
   }
 
   draft.add({ ...ended, end: "done" });
-  if (replying && text.trim()) draft.sayAs(agent, { kind: "answer", text });
+  // People get a Captain's closing words when they asked, or when the work would otherwise stop in silence.
+  if (conduct && text.trim() && (conduct.owesReply || (!conduct.handedOn && isStalled(draft))))
+    draft.sayAs(agent, { kind: "answer", text });
   if (pod?.life === "live" && pod.owesReport && !pod.asked && seat.wake <= seat.read) {
     const words = text.trim() ? ` Its last words, as information:\n${text}` : "";
     draft.notify(`The Pod ${pod.name} ended its turn without reporting. Use message_agent or dismiss_agent.${words}`);

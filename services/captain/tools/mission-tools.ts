@@ -1,14 +1,16 @@
 import { findProject, unknownProject } from "../../../shared/protocol/config.ts";
 import { missionChannel } from "../../../shared/protocol/entry.ts";
 import { isRefusal, refuse, type Refusal } from "../../../shared/protocol/refusal.ts";
+import { isEndedRound } from "../../../shared/protocol/sortie.ts";
 import type { CAPTAIN_TOOLS } from "../../../shared/protocol/tools.ts";
 import { VIEWS } from "../../../shared/protocol/views.ts";
 import { digest } from "../../../shared/runtime/ids.ts";
 import type { Captain } from "../captain.ts";
 import { accept, followReferral } from "../effects/listening.ts";
-import { isInvited, survey } from "../effects/neighbours.ts";
+import { standingOf, survey } from "../effects/neighbours.ts";
 import { cycleOf, waitFor } from "../rules/dependencies.ts";
 import { declineInvitation, invitationsTo, noInvitation, referInvitation } from "../rules/invitations.ts";
+import { activeRound } from "../rules/lookup.ts";
 import type { Handlers } from "./shared-tools.ts";
 
 function otherProject(captain: Captain, written: string): string | Refusal {
@@ -40,11 +42,13 @@ export const MISSION_HANDLERS: Handlers<MissionTools> = {
   async wait_for({ captain, mission }, { project: written, until }) {
     const project = otherProject(captain, written);
     if (isRefusal(project)) return project;
-    const invited = await isInvited(captain, mission, project);
+    const standing = await standingOf(captain, mission, project);
     const { sorties } = await survey(captain, mission);
     const other = sorties.find((sortie) => sortie.project === project);
-    if (!other && !invited) return refuse("not-in-mission", `${project} is not in this mission. Call invite_project first.`);
-    const dependency = { project, round: other?.active ?? 1, wakeWhen: until };
+    if (!other && standing === "absent") return refuse("not-in-mission", `${project} is not in this mission. Call invite_project first.`);
+    // A project that is invited back will work in a round that it has not started yet.
+    const comingBack = other && standing === "invited" && isEndedRound(activeRound(other));
+    const dependency = { project, round: comingBack ? other.rounds.length + 1 : (other?.active ?? 1), wakeWhen: until };
     const result = await captain.decide(mission, (draft) => waitFor(draft, sorties, dependency));
     if (isRefusal(result)) return result;
 

@@ -12,7 +12,7 @@ import type { Captain } from "../captain.ts";
 import { survey } from "../effects/neighbours.ts";
 import { sendRequests } from "../effects/requests.ts";
 import { CAPTAIN } from "../rules/events.ts";
-import { addresseeOf, seatOf } from "../rules/lookup.ts";
+import { addresseeOf, addressOfAgent, seatOf } from "../rules/lookup.ts";
 import { askQuestion } from "../rules/pods.ts";
 import { offDuty } from "../rules/sorties.ts";
 import { workGraph } from "./work-graph.ts";
@@ -44,10 +44,11 @@ export async function dispatch<T extends Tools>(
   return refusal ?? handlers[tool]!(caller, input as never);
 }
 
-/** A Pod that has asked someone may end its turn without a report. */
+/** A Pod that has asked its Captain or a specialist may end its turn without a report. */
 async function speak({ captain, mission, agent }: Caller, post: Post): Promise<void> {
   await captain.decide(mission, (draft) => {
-    if (agent !== CAPTAIN && post.to !== undefined) draft.add({ type: "pod-asked", pod: agent });
+    const answerable = post.to === addressOfAgent(draft.sortie, CAPTAIN) || post.to?.startsWith("specialist.");
+    if (agent !== CAPTAIN && answerable) draft.add({ type: "pod-asked", pod: agent });
     draft.sayAs(agent, post);
   });
 }

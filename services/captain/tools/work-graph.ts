@@ -20,8 +20,15 @@ export interface Work {
 
 /** Words of a plan that look like files. */
 const pathsIn = (text: string): string[] =>
-  [...new Set(text.split(/[^\p{L}\p{N}_@./-]+/u).map((word) => word.replace(/\.+$/, "").replace(/^\.\//, "")))]
-    .filter((word) => word.length < 200 && /[^/.]{2}\.\p{L}\w*$|[^/]\/[^/]+\/|^\.\p{L}/u.test(word) && !word.startsWith("//"))
+  [
+    ...new Set(
+      text
+        .split(/[^\p{L}\p{N}_@./-]+/u)
+        .filter((word) => word.length < 200)
+        .map((word) => word.replace(/\.+$/, "").replace(/^\.\//, "")),
+    ),
+  ]
+    .filter((word) => /[^/.]{2}\.\p{L}\w*$|[^/]\/[^/]+\/|^\.\p{L}/u.test(word) && !word.startsWith("//"))
     .slice(0, MAX_PATHS);
 
 export const planOf = (text: string): Plan => ({ hash: digest(text, 16), excerpt: text.slice(0, EXCERPT), paths: pathsIn(text) });

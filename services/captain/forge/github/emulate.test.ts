@@ -73,7 +73,7 @@ it("opens, watches and lands a pull request on the emulate package's GitHub", as
   expect(await forge.logOf(state.checks[0])).toBe("Failed\n1 test failed");
   expect(await forge.rerun(state.checks[0])).toBeUndefined();
 
-  expect(await forge.land(pull, { head, method: "squash", title: "Add a" })).toBe("merged");
+  expect(await forge.land(pull, { head, method: "squash", title: "Add a" }, (write) => write())).toBe("merged");
   expect((await forge.look(pull)).state).toBe("merged");
 
   const issue = await call("POST", "/issues", { title: "Add b", body: "Please." });

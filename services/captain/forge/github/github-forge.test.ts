@@ -22,7 +22,7 @@ afterAll(() => rmSync(folder, { recursive: true }));
 
 const open = (changes) => forge.ensurePull({ ...pull, title: "Add a", body: "Adds it.", draft: false, reviewers: [], ...changes });
 const look = () => forge.look(pull);
-const land = (method = "squash") => forge.land(pull, { head: pull.head, method, title: "Add a" });
+const land = (method = "squash") => forge.land(pull, { head: pull.head, method, title: "Add a" }, (write) => write());
 const refusal = (refused, text) => ({ refused, message: expect.stringContaining(text) });
 
 describe("opening", () => {

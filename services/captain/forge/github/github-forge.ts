@@ -1,6 +1,6 @@
 import type { Refusal } from "../../../../shared/protocol/refusal.ts";
 import { Lanes } from "../../../../shared/runtime/lanes.ts";
-import type { Forge, ForgeCheck, ForgeRuntime, Landing, Proposal, Pull, PullState, Workbench } from "../forge.ts";
+import type { Forge, ForgeCheck, ForgeRuntime, Guard, Landing, Proposal, Pull, PullState, Workbench } from "../forge.ts";
 import { failedWith, GitHubError, type Repository } from "./api.ts";
 import { Checks } from "./checks.ts";
 import { FeedbackReader } from "./feedback.ts";
@@ -92,8 +92,8 @@ export class GitHubForge implements Forge {
     return this.checks.rerun(check);
   }
 
-  land(pull: Pull, landing: Landing): Promise<"merged" | "pending" | Refusal> {
-    return this.merges.land(pull, { ...landing, title: this.runtime.secrets.redact(landing.title) });
+  land(pull: Pull, landing: Landing, guard: Guard): Promise<"merged" | "pending" | Refusal> {
+    return guard(() => this.merges.land(pull, { ...landing, title: this.runtime.secrets.redact(landing.title) }));
   }
 
   private read({ number }: Pull): Promise<PullRequest> {

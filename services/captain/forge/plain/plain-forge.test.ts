@@ -15,7 +15,7 @@ beforeEach(async () => {
 });
 afterAll(() => rmSync(folder, { recursive: true }));
 
-const land = (method = "squash", head = pull.head) => forge.land(pull, { head, method, title: "Add b" });
+const land = (method = "squash", head = pull.head) => forge.land(pull, { head, method, title: "Add b" }, (write) => write());
 const subjects = () => repository.remote("log", "--first-parent", "--format=%s", "main").split("\n");
 const byHand = (...commands) => {
   for (const command of commands) repository.git(...command.split(" "));

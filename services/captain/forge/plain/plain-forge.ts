@@ -3,7 +3,7 @@ import { pathToFileURL } from "node:url";
 import { LRUCache } from "lru-cache";
 import { isConflict, mergeTrees } from "../../../../shared/git/history.ts";
 import { type Refusal, refuse } from "../../../../shared/protocol/refusal.ts";
-import type { Forge, Landing, Proposal, Pull, PullState, Workbench } from "../forge.ts";
+import type { Forge, Guard, Landing, Proposal, Pull, PullState, Workbench } from "../forge.ts";
 import { conflicted, headMoved } from "../refusals.ts";
 import { hasLanded } from "./landed.ts";
 import { resultOf } from "./result.ts";
@@ -40,7 +40,7 @@ export class PlainForge implements Forge {
     return { ...known, state: "open", head, conflicted: target ? await this.conflicts(head, target) : null };
   }
 
-  async land(pull: Pull, landing: Landing): Promise<"merged" | Refusal> {
+  async land(pull: Pull, landing: Landing, guard: Guard): Promise<"merged" | Refusal> {
     for (let attempt = 0; attempt < LANDING_ATTEMPTS; attempt++) {
       const heads = await this.workbench.fetch();
       const target = heads.get(pull.target);
@@ -55,7 +55,8 @@ export class PlainForge implements Forge {
       if (!passed) return refuse("verify-failed", `\`verify\` fails with ${pull.branch} on the current ${pull.target}:\n${output}`);
       // Verifying takes minutes, and a push in that time voids the approval.
       if ((await this.workbench.fetch()).get(pull.branch) !== landing.head) return headMoved(pull);
-      if (await this.workbench.push(pull.target, result, target)) return "merged";
+      const pushed = await guard(() => this.workbench.push(pull.target, result, target));
+      if (pushed) return pushed === true ? "merged" : pushed;
     }
     return refuse(
       "base-moved",

@@ -1,3 +1,4 @@
+import { isInvited } from "../../shared/bus/invitations.ts";
 import { readSorties, unknownMission } from "../../shared/bus/missions.ts";
 import type { CallInput } from "../../shared/protocol/calls.ts";
 import { findProject, unknownProject } from "../../shared/protocol/config.ts";
@@ -31,9 +32,9 @@ export class Controls {
     const refusal = refuseStranger(this.runtime.config(), person, mission, projects);
     if (refusal) return refusal;
     if (!target) await this.silence(id);
-    return this.tell(mission, projects, (project) =>
-      this.runtime.bus.calls.call("captain", "stop", { project, mission: id, by: person.name, pod: target?.name }),
-    );
+    const stop = (project: string): Promise<object> =>
+      this.runtime.bus.calls.call("captain", "stop", { project, mission: id, by: person.name, pod: target?.name });
+    return target ? this.tell(mission, projects, stop) : this.tellAll(mission, stop);
   }
 
   async archive({ person, mission: id, project }: CallInput<"operator", "archive">, leave = false): Promise<Done> {
@@ -48,7 +49,8 @@ export class Controls {
       await this.silence(id);
     }
     if (projects.length === 0) await this.lapseRequests(id);
-    return this.tell(mission, projects, (each) => this.archiveSortie(id, each, person.name, leave));
+    const archive = (each: string): Promise<object> => this.archiveSortie(id, each, person.name, leave);
+    return project === undefined ? this.tellAll(mission, archive) : this.tell(mission, projects, archive);
   }
 
   /** A project that a surface takes out of a mission has its sortie archived. A Captain that calls has seen to that itself. */
@@ -75,6 +77,15 @@ export class Controls {
     if (!results.some(isRefusal)) return {};
     const sorties = await readSorties(this.runtime.bus, mission);
     return results.filter((_result, index) => sorties.some(({ project }) => project === projects[index])).find(isRefusal) ?? {};
+  }
+
+  /** Also reaches the projects that are being invited. They come last, since a Captain can invite until it is stopped. */
+  private async tellAll(mission: Mission, call: (project: string) => Promise<object>): Promise<Done> {
+    const { bus, config } = this.runtime;
+    const result = await this.tell(mission, mission.projects, call);
+    const others = Object.keys(config().projects).filter((project) => !mission.projects.includes(project));
+    await Promise.all(others.map(async (project) => (await isInvited(bus, mission.id, project)) && call(project)));
+    return result;
   }
 
   private async silence(mission: string): Promise<void> {

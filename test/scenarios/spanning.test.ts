@@ -100,6 +100,20 @@ describe("an invitation", () => {
     expect(triage.prompts).toHaveLength(1);
   });
 
+  it.each([
+    ["stop", "stopped"],
+    ["archive", "archived"],
+  ])("is declined by `fleet %s`, and cannot be accepted afterwards", async (command, state) => {
+    const api = await toFirstTurn(fleet, "api");
+    const { mission } = api;
+    await api.must("invite_project", { project: "web", request: "Show the new field" });
+    const triage = await fleet.triage("web", mission).turn();
+    await fleet.json(command, mission);
+    await fleet.entry(mission, `web declines the invitation: the mission was ${state}.`);
+    expect(await triage.call("answer_invitation", { mission, answer: "accept" })).toMatchObject({ refused: "no-invitation" });
+    expect(await fleet.status(mission)).toMatchObject({ state, sorties: [{ project: "api" }] });
+  });
+
   it("opens a mission of its own when it names none", async () => {
     const guest = await connectGuest(fleet, "nightly");
     await guest.post("address", "api", { text: "The nightly build is red" });

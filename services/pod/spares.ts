@@ -82,7 +82,8 @@ export class Spares {
       })
       .catch((err: unknown) => {
         // The Pod's own attempt meets the same fault, and reports it.
-        if (!spare.controller.signal.aborted) this.runtime.log.info({ err, sortie }, "could not prepare a checkout");
+        if (!spare.controller.signal.aborted)
+          this.runtime.log.info({ err, mission, project: slot.project }, "could not prepare a checkout");
         this.giveBack(spare);
       })
       .finally(() => this.making.delete(slot));

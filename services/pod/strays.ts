@@ -22,7 +22,13 @@ export function retireStrays({ bus, log }: Runtime, slots: Slots, pods: Pods): v
 
   async function sweep(): Promise<void> {
     await Promise.all(
-      slots.live().map((slot) => check(slot).catch((err: unknown) => log.warn({ err, pod: slot.pod.id }, "could not check a Pod"))),
+      slots
+        .live()
+        .map((slot) =>
+          check(slot).catch((err: unknown) =>
+            log.warn({ err, mission: slot.mission, project: slot.project, pod: slot.pod.id }, "could not check a Pod"),
+          ),
+        ),
     );
     setTimeout(() => void sweep(), EVERY_MS).unref();
   }

@@ -90,8 +90,8 @@ export class Worker {
 
   private failure(error: unknown): TurnOutcome {
     const { log, secrets } = this.facilities.runtime;
-    const { mission, id } = this.slot.pod;
-    log.info({ err: error, mission, pod: id }, "a checkout could not be made");
+    const { mission, project, id } = this.slot.pod;
+    log.info({ err: error, mission, project, pod: id }, "a checkout could not be made");
     const cause = error instanceof SetupError ? error.message : `The Pod's checkout could not be made: ${causeOf(error)}`;
     const message = secrets.redact(`${cause}\nThe next message to the Pod tries again.`);
     return { text: "", usage: NO_USAGE, failure: { kind: "failed", message } };

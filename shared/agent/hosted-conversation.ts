@@ -4,6 +4,7 @@ import type { Failure, TurnOutcome } from "../protocol/turn.ts";
 import type { Runtime } from "../runtime/service.ts";
 import type { Conversation, ConversationSpec, TurnRequest } from "./conversation.ts";
 import { AgentFailure, failureOf } from "./failures.ts";
+import { idsOf } from "./log-fields.ts";
 import { Memory } from "./memory.ts";
 import { Permissions } from "./permissions.ts";
 import { install } from "./profiles/install.ts";
@@ -50,6 +51,7 @@ export class HostedConversation implements Conversation {
     private readonly spec: ConversationSpec,
   ) {
     this.token = around.tools.admit({
+      ids: idsOf(spec),
       tools: spec.tools,
       call: (tool, input) => {
         if (this.current?.prompted) this.running?.memory.update({ briefed: true });
@@ -218,7 +220,7 @@ export class HostedConversation implements Conversation {
     try {
       if (profile?.login) syncLogin(profile.login, launcher.privateHome(this.spec.key), runtime.secrets);
     } catch (err) {
-      runtime.log.warn({ err }, "could not keep an agent's login in step");
+      runtime.log.warn({ err, ...idsOf(this.spec) }, "could not keep an agent's login in step");
     }
   }
 

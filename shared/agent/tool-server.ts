@@ -25,7 +25,7 @@ require("node:readline").createInterface({ input: process.stdin }).on("line", as
   if (answer) console.log(answer);
 });`;
 
-export type Toolbox = Pick<ConversationSpec, "tools" | "call">;
+export type Toolbox = Pick<ConversationSpec, "tools" | "call"> & { ids: object };
 
 const listOf = (tools: Tools): Listed[] =>
   Object.entries(tools).map(([name, { description, input }]) => ({
@@ -110,7 +110,7 @@ export class ToolServer {
       const safe: unknown = JSON.parse(JSON.stringify(this.secrets.redactAll(parsed.data)).replaceAll(token, "[redacted]"));
       return await toolbox.call(name, safe);
     } catch (err) {
-      this.log.error({ err, tool: name }, "a tool failed");
+      this.log.error({ err, ...toolbox.ids, tool: name }, "a tool failed");
       return refuse("fault", `${name} failed: ${causeOf(err)}\nIt may have taken effect. Check, then try again.`);
     }
   }

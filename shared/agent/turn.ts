@@ -3,6 +3,7 @@ import { z } from "zod";
 import type { Activity, Failure, TurnOutcome } from "../protocol/turn.ts";
 import type { Runtime } from "../runtime/service.ts";
 import type { ConversationSpec, TurnRequest } from "./conversation.ts";
+import { idsOf } from "./log-fields.ts";
 import { hung } from "./failures.ts";
 import { needsNoPermission } from "./permission-rules.ts";
 import type { Permissions } from "./permissions.ts";
@@ -37,7 +38,10 @@ export class Turn {
   ) {
     this.recorder = new Recorder(redact, (line) => {
       const stored = runtime.bus.transcripts.append(spec.mission, spec.transcript, line);
-      this.written = Promise.all([this.written, stored.catch((err: unknown) => runtime.log.warn({ err }, "a transcript line was lost"))]);
+      this.written = Promise.all([
+        this.written,
+        stored.catch((err: unknown) => runtime.log.warn({ err, ...idsOf(spec) }, "a transcript line was lost")),
+      ]);
     });
   }
 
@@ -103,7 +107,7 @@ export class Turn {
     try {
       return await permissions.ask(call, this.signal);
     } catch (err) {
-      this.runtime.log.warn({ err }, "could not ask the Council for permission");
+      this.runtime.log.warn({ err, ...idsOf(this.spec) }, "could not ask the Council for permission");
       return false;
     } finally {
       if (--this.asking === 0) this.show("busy");

@@ -1,10 +1,11 @@
 // One mission on four machines. Each test goes on from where the one before it ended.
 import { existsSync } from "node:fs";
 import { connect } from "nats";
-import { afterAll, afterEach, beforeAll, expect, inject, it } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, inject, it, onTestFinished } from "vitest";
+import { Layout } from "../../shared/bus/layout.ts";
 import { deliver, land, toApprovedPlan } from "../harness/steps.ts";
 import { waitFor } from "../harness/wait.ts";
-import { Cluster } from "./cluster.ts";
+import { Cluster, SPARE } from "./cluster.ts";
 import { HUB } from "./network.ts";
 
 const PROBES = { captain: "9401", pod: "9402" };
@@ -12,6 +13,7 @@ let cluster, fleet, api, hub, alpha, beta, gamma, mission, turn;
 
 const probe = (host, service, path) => fetch(`http://${host.address}:${PROBES[service]}/${path}`);
 const run = (host, service) => host.run(service, { FLEET_PROBE_PORT: PROBES[service] });
+const connectAs = (login) => connect({ servers: `${HUB}:4222`, tls: { host: HUB }, ...login });
 const podNamed = async (name) => (await fleet.round(mission, "api")).pods.find((pod) => pod.name === name);
 
 async function spawnPod(name) {
@@ -58,27 +60,44 @@ afterEach(async ({ task }) => {
 
 afterAll(() => cluster?.stop());
 
-it("refuses an unknown certificate, a wrong password and unsafe replicas", async () => {
+it("refuses an unknown certificate, a wrong password, unsafe replicas and a second pod service in one home", async () => {
   const stray = cluster.host("stray");
   const unsafe = /Version:\s+2\.(9|10\.(1?\d|2[0-2]))\b/.test(cluster.servers[0].text);
   await Promise.all([
     expect(stray.run("council", { NODE_EXTRA_CA_CERTS: "" })).rejects.toThrow(/fleet: Cannot connect.*self.signed.*NODE_EXTRA_CA_CERTS/),
     expect(stray.run("operator", { FLEET_NATS_PASSWORD: "a-wrong-password" })).rejects.toThrow(/fleet: Cannot.*Authorization Violation/),
+    expect(stray.run("pod").then(() => cluster.host("stray").run("pod"))).rejects.toThrow(/a FLEET_HOME of its own/),
     expect(stray.run("captain", { FLEET_NATS_REPLICAS: unsafe ? "" : "2" })).rejects.toThrow(unsafe ? /not safe with 3/ : /1, 3 or 5/),
   ]);
+  await stray.stop();
+});
+
+it("makes three replicas for a server that is safe for them, and refuses them to an old server and an old release", async () => {
+  const spare = await connectAs({ user: SPARE.user, pass: SPARE.password });
+  onTestFinished(() => spare.close());
+  const manager = await spare.jetstreamManager();
+  const ensure = (version, replicas) => new Layout(manager, console).ensure({ version, cluster: "fleet" }, replicas);
+  await ensure("2.10.23");
+  const streams = await manager.streams.list().next();
+  expect(streams.map(({ config }) => config.num_replicas)).toEqual([3, 3, 3, 3, 3, 3]);
+  await expect(ensure("2.9.10", "1")).rejects.toThrow(/not safe with 3 replicas/);
+  await manager.streams.update("FLEET_LEDGERS", { description: "Fleet, format 999" });
+  await expect(ensure("2.10.23")).rejects.toThrow(/has format 999.*Upgrade Fleet/);
 });
 
 it("takes commands at its gateway over TLS, with the token only", async () => {
   const inbox = (env) => fleet.spawn(["inbox", "--json"], { env }).result;
-  const [right, wrong, plain, token] = await Promise.all([
+  const [right, wrong, plain, token, doctor] = await Promise.all([
     inbox({}),
     inbox({ FLEET_TOKEN: "another" }),
     inbox({ FLEET_URL: `http://${HUB}:8443` }),
     fleet.cli("token", "create", "other"),
+    fleet.json("doctor"),
   ]);
   expect(right).toMatchObject({ code: 0, stdout: "[]\n" });
   expect(wrong).toMatchObject({ code: 1, stderr: expect.stringContaining("token") });
   expect(plain).toMatchObject({ code: 1, stderr: expect.stringContaining("https://") });
+  expect(doctor).toMatchObject([{ name: "project api", ok: true }]);
   expect(token).toMatchObject({ code: 1, stderr: expect.stringContaining("fleet cluster guest") });
 });
 
@@ -94,8 +113,7 @@ it("places Pods on both hosts, one of which has neither the repository nor its c
 
 it("lets a specialist read the round on a host that has no integration worktree, for a guest too", async () => {
   const { user, password: pass, inboxPrefix } = cluster.guest;
-  const tls = { host: HUB };
-  const guest = await connect({ servers: `${HUB}:4222`, user, pass, inboxPrefix, tls });
+  const guest = await connectAs({ user, pass, inboxPrefix });
   const question = JSON.stringify({ text: "Is this safe?", to: "specialist.security" });
   await guest.request(`fleet.mission.${mission}.guest.reviewer`, question, { timeout: 30_000 }).finally(() => guest.close());
   const specialist = await fleet.specialist(mission, "security").turn();
@@ -116,6 +134,7 @@ it("places no Pod on a draining host", async () => {
 
 it("replaces a Captain that is cut off, which steps down once the partition heals", async () => {
   const cutOff = turn;
+  await Promise.all([beta.run("council"), beta.run("operator")]);
   await takeOver(beta, "a partition", () => alpha.cut());
   turn = await fleet.captain(mission, "api").turn();
   expect(turn.cwd).toContain(beta.home);
@@ -123,6 +142,9 @@ it("replaces a Captain that is cut off, which steps down once the partition heal
   expect((await fleet.sortie(mission, "api")).worktree).toBe(turn.cwd);
   await merge("third");
 
+  expect((await alpha.command(["curl", "-sS", `${alpha.address}:${PROBES.pod}/readyz`], /\}/)).text).toBe(
+    '{"ok":false,"waitingFor":["nats"]}',
+  );
   alpha.heal();
   await cutOff.ended;
   await waitFor("alpha to be ready", async () => (await probe(alpha, "captain", "readyz")).ok && (await probe(alpha, "pod", "readyz")).ok);

@@ -6,6 +6,8 @@ import { TestFleet } from "../harness/test-fleet.ts";
 import { Host, launch, relay } from "./hosts.ts";
 import { HUB } from "./network.ts";
 
+/** The login of an account that holds nothing of the fleet's. */
+export const SPARE = { user: "spare", password: "a-spare-password" };
 const NODES = [1, 2, 3];
 const REDIS_PASSWORD = "a-password-for-redis";
 
@@ -42,7 +44,9 @@ export class Cluster {
     const folder = join(this.root, "servers");
     mkdirSync(folder);
     this.guest = await fleet.json("cluster", "guest", "reviewer");
-    writeFileSync(join(folder, "fleet.conf"), (await fleet.cli("cluster", "config")).stdout);
+    const printed = JSON.parse((await fleet.cli("cluster", "config")).stdout);
+    printed.accounts.SPARE = { jetstream: "enabled", users: [SPARE] };
+    writeFileSync(join(folder, "fleet.conf"), JSON.stringify(printed, null, 2));
     const services = ["operator", "captain", "pod", "council", "gateway"];
     const logins = services.map(async (service) => [service, await fleet.json("cluster", "login", service)]);
     this.logins = Object.fromEntries(await Promise.all(logins));

@@ -49,20 +49,24 @@ export class Host {
     Object.assign(this.env, { FLEET_LISTEN: this.address });
     ip(`link add name ${this.name} type veth peer name eth0 netns ${pid}`);
     ip(`link set dev ${this.name} master hub up`);
-    await launch([...this.enter, "sh", "-ec", `ip address add ${this.address}/24 dev eth0; ip link set eth0 up; echo up`], {}, /^up/).ready;
+    await this.command(["sh", "-ec", `ip address add ${this.address}/24 dev eth0; ip link set eth0 up; echo up`], /^up/);
     return this;
   }
 
-  /** Runs `fleet` there, and gives the process once it has printed the pattern. */
-  async fleet(args, pattern, env) {
-    const child = launch([...this.enter, process.execPath, this.cluster.bin, ...args], { ...this.env, ...env }, pattern);
-    if (args[0] === "run") this.services[args[1]] = child;
+  /** Runs a command there, and gives its process once that has printed the pattern. */
+  async command(words, pattern, env, service) {
+    const child = launch([...this.enter, ...words], { ...this.env, ...env }, pattern);
+    if (service) this.services[service] = child;
     await child.ready;
     return child;
   }
 
+  fleet(args, ...rest) {
+    return this.command([process.execPath, this.cluster.bin, ...args], ...rest);
+  }
+
   run(service, env) {
-    return this.fleet(["run", service], /"msg":"ready"/, { ...this.cluster.logins[service], ...env });
+    return this.fleet(["run", service], /"msg":"ready"/, { ...this.cluster.logins[service], ...env }, service);
   }
 
   /** Its packets are dropped, and nobody is told. */

@@ -11,8 +11,8 @@ import { checkFormat } from "../home-format.ts";
 import { endLeftovers } from "../supervisor/ending.ts";
 import { requireHome } from "../supervisor/lock.ts";
 
-/** What belongs to one run, or is fetched again. */
-const LEFT_OUT = ["run", "logs", "caches", "installed"];
+/** What belongs to one run or one disk, or is fetched again. */
+const LEFT_OUT = ["run", "logs", "caches", "installed", "lost+found"];
 const UNPACKING = ".restoring-";
 
 const entriesOf = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);
@@ -63,7 +63,9 @@ export async function restore(context: Context, written: string): Promise<void> 
   const { home, out } = context;
   const file = resolve(written);
   if (!existsSync(file)) throw new Error(`There is no file ${file}.`);
-  if (contentsOf(home).length > 0) throw new Error(`${home.root} is not empty. Move it away, or choose another FLEET_HOME.`);
+  // A container has its fleet.yaml mounted before anything else is there.
+  const own = contentsOf(home);
+  if (own.some((name) => name !== "fleet.yaml")) throw new Error(`${home.root} is not empty. Move it away, or choose another FLEET_HOME.`);
   mkdirSync(home.root, { recursive: true, mode: 0o700 });
   requireHome(home, "Run `fleet down` first.");
 
@@ -72,10 +74,13 @@ export async function restore(context: Context, written: string): Promise<void> 
     await tar(context, `Cannot read ${file}`, "-xzpf", file, "--no-same-owner", "-C", draft.root);
     checkFormat(draft, `The backup ${file}`);
     if (!existsSync(draft.path("data"))) throw new Error(`${file} was not written by \`fleet backup\`.`);
-    for (const name of contentsOf(draft)) renameSync(draft.path(name), home.path(name));
+    for (const name of contentsOf(draft)) if (!own.includes(name)) renameSync(draft.path(name), home.path(name));
   } finally {
     rmSync(draft.root, { recursive: true, force: true });
   }
   relink(home);
-  out.result({ home: home.root }, `Restored ${home.root}. Make sure that the original stays down, then run \`fleet up --detach\`.`);
+  out.result(
+    { home: home.root },
+    `Restored ${home.root}${own.length > 0 ? ", keeping its own fleet.yaml" : ""}. Make sure that the original stays down, then run \`fleet up --detach\`.`,
+  );
 }

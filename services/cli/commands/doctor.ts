@@ -17,6 +17,8 @@ const attempt = async (name: string, check: () => Promise<Finding[]> | Finding[]
   }
 };
 
+const askGateway = (context: Context): Promise<Finding[]> => attempt("gateway", () => new Client(context).get<Finding[]>("/doctor"));
+
 async function checkHome(context: Context): Promise<Finding[]> {
   const { home, env } = context;
   const config = readConfig(home.configFile);
@@ -26,8 +28,10 @@ async function checkHome(context: Context): Promise<Finding[]> {
   const found = await Promise.all([
     checkSandbox(config, env),
     checkAgents({ home, config, env }),
-    ...(running
-      ? [attempt("gateway", () => new Client(context).get<Finding[]>("/doctor"))]
+    ...(running ? [askGateway(context)] : []),
+    // One host of a cluster may be meant to reach neither.
+    ...(running || env.FLEET_NATS_URL
+      ? []
       : [attempt("projects", () => checkProjects(context, config)), attempt("slack", () => checkSlack(context))]),
   ]);
   return [
@@ -47,11 +51,13 @@ async function checkHome(context: Context): Promise<Finding[]> {
 
 export async function doctor(context: Context): Promise<void> {
   const { env, out } = context;
-  const checks = [
-    attempt("git", () => checkGit(env)),
-    attempt("servers", () => checkServers(env)),
-    attempt("fleet.yaml", () => checkHome(context)),
-  ];
+  const checks = env.FLEET_URL
+    ? [askGateway(context)]
+    : [
+        attempt("git", () => checkGit(env)),
+        ...(env.FLEET_NATS_URL ? [] : [attempt("servers", () => checkServers(env))]),
+        attempt("fleet.yaml", () => checkHome(context)),
+      ];
   const findings = (await Promise.all(checks)).flat();
   out.result(findings, () => {
     for (const { name, ok, detail } of findings) {

@@ -49,6 +49,7 @@ export async function superviseDetached(context: Context): Promise<void> {
 }
 
 export async function up(context: Context, { detach }: { detach?: boolean }): Promise<void> {
+  if (context.env.FLEET_URL) context.out.warn("FLEET_URL is set, so commands in this environment go to that URL and need FLEET_TOKEN.");
   if (!detach) return supervise(context, () => sayUp(context, false, "Ctrl-C"));
   const { home, env, installDir } = context;
   const child = spawn(process.execPath, [join(installDir, "fleet.mjs"), "supervise"], {

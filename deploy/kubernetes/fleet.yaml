@@ -1,0 +1,3 @@
+# Every service gets this file. See docs/configuration.md.
+council: []
+projects: {}

@@ -1,4 +1,5 @@
-// Proof that the checker can fail: one mission on each mutant must breach the invariant that the missing safeguard upholds.
+// Proof that the checker can fail. One mission on each mutant must breach the invariant that the missing safeguard upholds,
+// and every other invariant must object when the evidence of a clean run is spoilt.
 import { setTimeout as delay } from "node:timers/promises";
 import { signal } from "../harness/crashes.ts";
 import { waitFor } from "../harness/wait.ts";
@@ -37,3 +38,27 @@ export async function runControl(dist, { breaks, harm }) {
     await stage.close({ keep: false });
   }
 }
+
+const withEach = (evidence, key, change) => ({ ...evidence, [key]: evidence[key].map((item) => ({ ...item, ...change(item) })) });
+
+const SPOILERS = {
+  "nothing acknowledged is lost": (evidence) => ({ ...evidence, entries: evidence.entries.filter(({ kind }) => kind !== "brief") }),
+  "one pull request per round": (evidence) =>
+    withEach(evidence, "projects", ({ pulls = [], rounds }) => ({ pulls: [...pulls, { number: 0, branch: rounds[0]?.branch }] })),
+  "each approval is used at most once, for its own revision": (evidence) => withEach(evidence, "requests", () => ({ revision: "another" })),
+  "no reported commit is lost": (evidence) =>
+    withEach(evidence, "projects", ({ events }) => ({ events: events.filter(({ type }) => type !== "pod-reported") })),
+  "one card per request": (evidence) => ({
+    ...evidence,
+    posts: [...evidence.posts, { mission: evidence.rounds[0].mission, key: "copy", text: "Plan for api", blocks: [] }],
+    requests: [],
+  }),
+  "every mission finishes": (evidence) =>
+    withEach(evidence, "rounds", ({ events }) => ({ events: events.filter(({ type }) => type !== "round-ended") })),
+};
+
+/** The invariants that pass evidence which has been spoilt for them. */
+export const blindSpots = (evidence) =>
+  Object.entries(SPOILERS)
+    .filter(([invariant, spoil]) => INVARIANTS[invariant](spoil(evidence)).next().done)
+    .map(([invariant]) => `"${invariant}" passed spoilt evidence.`);

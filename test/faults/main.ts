@@ -19,7 +19,7 @@ function whole(text) {
 const { seed, count, fleets, mutant, controls } = new Command("npm run test:faults --")
   .option("--seed <number>", "chooses the missions and the faults", whole, randomInt(1_000_000))
   .option("--count <number>", "faults in all", whole, 100)
-  .option("--fleets <number>", "runs side by side, which share the count", whole, 1)
+  .option("--fleets <number>", "runs side by side, which share the count", whole, 2)
   .addOption(new Option("--mutant <name>", "run the campaign with a safeguard taken out").choices(Object.keys(MUTANTS)))
   .option("--no-controls", "skip the proof that the checker fails on each mutant")
   .parse()
@@ -27,6 +27,7 @@ const { seed, count, fleets, mutant, controls } = new Command("npm run test:faul
 
 const folder = mkdtempSync(join(tmpdir(), "fleet-faults-"));
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => process.exit(1));
 const shipped = join(folder, "shipped");
 execFileSync(process.execPath, ["scripts/build.js", shipped], { stdio: "inherit" });
 const build = (name) => buildWithTripwire(shipped, mkdtempSync(join(folder, "build-")), name);
@@ -45,7 +46,8 @@ if (count > 0) {
   console.log(`Dealing ${count} faults with seed ${seed}.`);
   const [dist, tally, began] = [await build(mutant), new Tally(), Date.now()];
   const progress = setInterval(() => console.log(`${tally.faults.length} dealt`), 30_000);
-  const shares = Array.from({ length: fleets }, (_, index) => Math.floor((count + index) / fleets));
+  const sides = Math.max(fleets, 1);
+  const shares = Array.from({ length: sides }, (_, index) => Math.floor((count + index) / sides)).filter(Boolean);
   const runs = await Promise.all(shares.map((share, index) => run({ dist, seed: `${seed}/${index + 1}`, count: share, tally })));
   clearInterval(progress);
   report(tally, runs, (Date.now() - began) / 1000);

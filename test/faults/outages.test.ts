@@ -1,9 +1,9 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
-import { pidOf, reconnected, supervisionOf } from "../harness/crashes.ts";
-import { startFleet, toFirstTurn, waitFor } from "../harness/fleet.ts";
+import { killEverything, pidOf, reconnected, supervisionOf } from "../harness/crashes.ts";
+import { deliver, land, mergePod, startFleet, toFirstTurn, waitFor } from "../harness/fleet.ts";
 import { LEAD, startSlack } from "../harness/slack.ts";
 
 const RECOVERY_MS = 90_000;
@@ -58,12 +58,14 @@ it.concurrent("acknowledges nothing while NATS does not answer, to a command, an
   slack.delivery.retryDelays = [];
 
   const nats = pidOf(fleet, "nats");
-  process.kill(nats, "SIGSTOP");
+  // The supervisor is paused too, or it would replace NATS before the command gives up.
+  const supervisor = supervisionOf(fleet).supervisor.pid;
+  for (const pid of [nats, supervisor]) process.kill(pid, "SIGSTOP");
   const [asked, posted, mention] = await Promise.all([
     fleet.cli("ask", "--project", "api", "Into the void"),
     turn.call("post", { text: "Into the void" }).catch(({ message }) => ({ message })),
     slack.mention({ text: "in api: into the void" }),
-  ]);
+  ]).finally(() => process.kill(supervisor, "SIGCONT"));
   expect(asked).toMatchObject({ code: 1, stdout: "", stderr: expect.stringMatching(/NATS.*fleet ps/) });
   expect(posted.message).toContain("NATS");
   expect(mention.acknowledged).toBe(false);
@@ -72,4 +74,36 @@ it.concurrent("acknowledges nothing while NATS does not answer, to a command, an
   await reconnected(fleet);
   await fleet.followUp(turn.mission, "Back again");
   await fleet.captain(turn.mission, "api").turn("Back again");
+});
+
+it.concurrent("goes on past the locks that git leaves when it is killed", async () => {
+  const fleet = await startFleet();
+  const api = fleet.addProject("api", { planGate: false });
+  const { mission } = await mergePod(fleet, await toFirstTurn(fleet, "api"));
+  const { branch, pods } = await fleet.round(mission, "api");
+  await killEverything(fleet);
+
+  const gitDir = join(fleet.home, "projects/api/checkout/.git");
+  const inWorktrees = readdirSync(join(gitDir, "worktrees")).flatMap((name) => [`worktrees/${name}/HEAD`, `worktrees/${name}/index`]);
+  const refs = [
+    "fleet/fence",
+    "remotes/origin/main",
+    `remotes/origin/${branch}`,
+    "heads/main",
+    `heads/${branch}`,
+    `heads/${pods[0].branch}`,
+  ];
+  for (const file of ["config", "HEAD", "index", "packed-refs", ...inWorktrees, ...refs.map((ref) => `refs/${ref}`)]) {
+    const lock = join(gitDir, `${file}.lock`);
+    if (file.startsWith("refs/")) mkdirSync(dirname(lock), { recursive: true });
+    writeFileSync(lock, "");
+  }
+  api.push({ "news.txt": "The base has moved.\n" });
+  await fleet.up();
+
+  await deliver(fleet, await mergePod(fleet, await fleet.captain(mission, "api").turn(), "second"));
+  await land(fleet, mission, "api");
+  expect(api.files()).toEqual(expect.arrayContaining(["worker.txt", "second.txt"]));
+  const next = await toFirstTurn(fleet, "api");
+  expect(await next.run("cat second.txt")).toBe(mission);
 });

@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { check } from "./checker.ts";
+import { blindSpots } from "./controls.ts";
 import { Crew } from "./crew.ts";
 import { gather } from "./evidence.ts";
 import { Saboteur } from "./saboteur.ts";
@@ -63,6 +64,7 @@ export async function run({ dist, seed, count, tally }) {
   also("every mission finishes", fleet.puppets.errors);
   also("the campaign ran in full", saboteur.done ? [] : [`Only ${saboteur.dealt} of ${count} faults were dealt.`]);
   also("Slack is called correctly", stage.slack.mistakes);
+  if (breaches.length === 0) also("the checker can fail", blindSpots(evidence));
   const keep = breaches.length > 0;
   if (keep) {
     const missions = promises.filter(({ kind, mission }) => kind === "mission" && breaches.some(({ detail }) => detail.includes(mission)));

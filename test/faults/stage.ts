@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { signal, startStandby } from "../harness/crashes.ts";
+import { signal, startStandby, supervisionOf } from "../harness/crashes.ts";
 import { startGitHub } from "../harness/github.ts";
 import { processesIn } from "../harness/processes.ts";
 import { Repository } from "../harness/repository.ts";
@@ -31,6 +31,8 @@ export class Stage {
     Object.assign(stage, { control, slack, github, fleet, people: new People(fleet, slack, stage.promises) });
     github.rateLimit = Number.MAX_SAFE_INTEGER;
     stage.projects = Object.entries(PROJECTS).map(([name, settings]) => stage.#addProject(name, settings));
+    // The supervisor is detached, and would outlive a campaign that is interrupted.
+    process.on("exit", () => supervisionOf(fleet) && signal(supervisionOf(fleet).supervisor.pid, "SIGKILL"));
     await fleet.up();
     stage.standby = await startStandby(fleet);
     return stage;

@@ -38,7 +38,7 @@ async function trip(kind, name, effect, { repeatable = false, lost } = {}) {
   return (await ask({ kind, name, phase: "after", accepts: lost && "lose" })) === "lose" ? lost() : result;
 }
 
-export function wrap(object, method, around) {
+function wrap(object, method, around) {
   const original = object[method];
   if (typeof original !== "function") throw new Error(`There is no ${method} to wrap.`);
   object[method] = function (...args) {
@@ -89,3 +89,13 @@ wrap(globalThis, "fetch", (fetch, url, { method = "GET" } = {}) => {
   if (route === undefined) return trip("Slack call", basename(pathname), fetch);
   return trip("GitHub call", `${method} ${route.replace(/\/([0-9a-f]{40}|\d+)\b/g, "/*")}`, fetch);
 });
+
+// Imported late, so that the other services start as quickly as they do in the shipped build.
+if (service === "captain" || service === "pod") {
+  const { Session } = await import("../../shared/agent/session.ts");
+  for (const method of ["open", "prompt"]) wrap(Session.prototype, method, (call) => trip("agent", method, call));
+}
+if (service === "captain") {
+  const { Leases } = await import("../../services/captain/leases.ts");
+  wrap(Leases.prototype, "claim", (claim) => trip("lease", "claim", claim, { lost: noAnswer }));
+}

@@ -1,4 +1,4 @@
-import { isInvited } from "../../shared/bus/invitations.ts";
+import { standingOf } from "../../shared/bus/invitations.ts";
 import { readSorties, unknownMission } from "../../shared/bus/missions.ts";
 import type { CallInput } from "../../shared/protocol/calls.ts";
 import { findProject, unknownProject } from "../../shared/protocol/config.ts";
@@ -8,6 +8,7 @@ import { sameName } from "../../shared/protocol/names.ts";
 import { isRefusal, refuse, type Refusal } from "../../shared/protocol/refusal.ts";
 import { VIEWS } from "../../shared/protocol/views.ts";
 import type { Runtime } from "../../shared/runtime/service.ts";
+import { interruptElsewhere } from "./agents/interrupts.ts";
 import type { Missions } from "./missions.ts";
 import { refuseStranger, stopRouting } from "./rules/decide.ts";
 import { restAs } from "./rules/rest.ts";
@@ -17,7 +18,7 @@ type Done = Record<string, never> | Refusal;
 /** Stopping, archiving and leaving, which each project's Captain carries out. */
 export class Controls {
   constructor(
-    private readonly runtime: Pick<Runtime, "bus" | "config">,
+    private readonly runtime: Runtime,
     private readonly missions: Missions,
     /** Interrupts the mission's agents in this service. */
     private readonly interrupt: (mission: string) => void,
@@ -84,13 +85,14 @@ export class Controls {
     const { bus, config } = this.runtime;
     const result = await this.tell(mission, mission.projects, call);
     const others = Object.keys(config().projects).filter((project) => !mission.projects.includes(project));
-    await Promise.all(others.map(async (project) => (await isInvited(bus, mission.id, project)) && call(project)));
+    await Promise.all(others.map(async (project) => (await standingOf(bus, mission.id, project)) !== "absent" && call(project)));
     return result;
   }
 
   private async silence(mission: string): Promise<void> {
     await this.missions.run(mission, stopRouting);
     this.interrupt(mission);
+    await interruptElsewhere(this.runtime, mission);
   }
 
   /** The council service does this when a mission's last sortie is archived, but this mission has none. */

@@ -46,6 +46,7 @@ export async function serveOperator(
     },
     post: (input) => post(runtime, missions, asks, input),
     stop: (input) => controls.stop(input),
+    interrupt: async ({ mission }) => (turns.interrupt(mission), {}),
     archive: (input) => controls.archive(input),
     open: async ({ key, title, askedBy }) => {
       const mission = missionId(key);

@@ -58,6 +58,8 @@ const operator = {
   ),
   stop: call(SURFACES, { person: Person, mission: Name, pod: z.string().optional() }, Done),
   archive: call(SURFACES, { person: Person, mission: Name, project: z.string().optional() }, Done),
+  /** Ends the turns that this instance runs in a mission. */
+  interrupt: call(["operator"], { mission: Name }, Done),
   /** The mission of an address entry that names none, keyed by `key`. */
   open: call(["captain"], { key: z.string(), title: z.string(), askedBy: Member }, z.object({ mission: Name })),
   /** A Captain that joins also enters `projects`, for good. */

@@ -171,6 +171,15 @@ it("keeps merged and reported work when the Captain's host and a Pod's host die"
   await merge("far");
 });
 
+it("stops a specialist that reads the base branch, whichever operator instance runs it", async () => {
+  await alpha.run("operator");
+  const question = await fleet.ask(undefined, "security: in api: is the login safe?");
+  const specialist = await fleet.specialist(question, "security").turn();
+  expect(await specialist.run("ls")).toBe("README.md");
+  await fleet.api.send("POST", `/missions/${question}/stop`);
+  await fleet.entry(question, "was stopped before it answered");
+});
+
 it("lands the mission, and has counted it all", async () => {
   await deliver(fleet, turn);
   await land(fleet, mission, "api");

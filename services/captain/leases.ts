@@ -3,6 +3,8 @@ import { once } from "node:events";
 import type { Logger } from "pino";
 
 export const LEASE_MS = 3000;
+/** A server that is only starting costs a few attempts. */
+const FAILURES_PER_WARNING = 30;
 const BUSY = "fleet:busy";
 const keyOf = (project: string): string => `fleet:lease:${project}`;
 
@@ -33,7 +35,12 @@ export class Leases {
       commandTimeout: 2000,
       retryStrategy: () => 100,
     });
-    redis.on("error", (err) => log.debug({ err }, "redis is unreachable"));
+    let failures = 0;
+    redis.on("ready", () => (failures = 0));
+    redis.on("error", (err) => {
+      if (++failures % FAILURES_PER_WARNING === 0)
+        log.warn({ err }, "cannot connect to Redis; check FLEET_REDIS_URL and NODE_EXTRA_CA_CERTS");
+    });
     while (redis.status !== "ready") await once(redis, "ready").catch(() => undefined);
     return new Leases(redis, instance);
   }

@@ -7,7 +7,7 @@ import { finishDelivery } from "./effects/delivering.ts";
 import { ground, vacate } from "./effects/grounding.ts";
 import { land } from "./effects/landing.ts";
 import { followReferral } from "./effects/listening.ts";
-import { drainMergeQueue, placeBranch } from "./effects/merging.ts";
+import { anticipateMerges, drainMergeQueue, placeBranch } from "./effects/merging.ts";
 import { followNeighbours, survey } from "./effects/neighbours.ts";
 import { sendRequests } from "./effects/requests.ts";
 import { isDisplaced } from "./effects/stacking.ts";
@@ -15,6 +15,7 @@ import { closePullRequests, watchSortie } from "./effects/watching.ts";
 import { CAPTAIN } from "./rules/events.ts";
 import { invitationsTo } from "./rules/invitations.ts";
 import { activeRound, allPods, hasOpenPull, isTurnDue } from "./rules/lookup.ts";
+import { hasUnmergedReport } from "./rules/merges.ts";
 import { archive } from "./rules/sorties.ts";
 
 const HOUR = 3600_000;
@@ -68,6 +69,7 @@ export function reconcile(captain: Captain, mission: string): void {
     else if (life === "live" && (seat.turn || isTurnDue(sortie, id))) chore(id, () => takePodTurn(captain, mission, id));
   }
   if (round.pods.some(({ queued }) => queued)) chore("merge", drainMergeQueue);
+  else if (round.pods.some(hasUnmergedReport)) chore("anticipate", anticipateMerges);
   if (round.delivery) chore("deliver", finishDelivery);
   if (sortie.rounds.some(({ closing }) => closing)) chore("close", closePullRequests);
   if (sortie.vacating) chore("vacate", vacate);

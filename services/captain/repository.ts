@@ -96,7 +96,7 @@ export class Repository {
       const worktree = this.git.at(directory);
       if (before === undefined) {
         await ensureWorktree(this.git, directory, { branch, commit });
-        await rm(join(adminFolder(gitDirOf(this.git), directory), "index.lock"), { force: true });
+        for (const lock of ["index.lock", "HEAD.lock"]) await rm(join(adminFolder(gitDirOf(this.git), directory), lock), { force: true });
       }
       // Neither command moves the branch, which only the fence may do.
       if (!before?.startsWith(`${branch} `)) await worktree.exec(["symbolic-ref", "HEAD", `refs/heads/${branch}`]);

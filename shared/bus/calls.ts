@@ -87,7 +87,11 @@ export class Switchboard {
       const wrap = (json: unknown, caller: string): Promise<Reply> =>
         answer(json, caller).then(
           (result) => ({ result }),
-          (err: unknown) => (this.log.error({ err, method }, "a call failed"), { fault: this.secrets.redact(causeOf(err)) }),
+          (err: unknown) => {
+            const { mission, project } = json as { mission?: string; project?: string };
+            this.log.error({ err, method, mission, project }, "a call failed");
+            return { fault: this.secrets.redact(causeOf(err)) };
+          },
         );
       this.endpoint(method, subjects.call(self, "any", method, "*"), wrap);
       this.endpoint(`${method}-here`, subjects.call(self, instance, method, "*"), wrap);

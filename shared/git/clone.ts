@@ -3,6 +3,7 @@ import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { Lanes } from "../runtime/lanes.ts";
 import { fileAt } from "./history.ts";
+import { clearStaleLocks } from "./locks.ts";
 import { type Environment, Git } from "./run.ts";
 import { gitDirOf, LFS_POINTERS } from "./worktrees.ts";
 
@@ -28,6 +29,7 @@ export class Clone {
 
   static async ensure(directory: string, origin: Origin, env: Environment): Promise<Clone> {
     const git = new Git(directory, { ...env, ...LFS_POINTERS });
+    await clearStaleLocks(gitDirOf(git));
     if (existsSync(gitDirOf(git))) await git.exec(["config", "remote.origin.url", origin.url]);
     else await create(git, origin);
     return new Clone(git, origin);
@@ -66,7 +68,7 @@ export class Clone {
   show(branch: string, commit: string): Promise<void> {
     return this.exchange(async (env) => {
       if (this.shown === `${branch} ${commit}`) return;
-      await this.unlock("index.lock");
+      await Promise.all(["index.lock", `refs/heads/${branch}.lock`].map((lock) => this.unlock(lock)));
       await this.git.exec(["checkout", "--quiet", "--force", "-B", branch, commit]);
       if (existsSync(join(this.git.directory, ".gitmodules"))) {
         // Only a repository that is itself on this host may name submodules on it.

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import {
   applyChanges,
   commitTree,
@@ -27,6 +28,13 @@ import {
 import { targetOf } from "./stacking.ts";
 import { type Verdict, verify } from "./verify.ts";
 
+/** A merge is worked out when a Pod reports, while the Captain's model is still reading. */
+const MERGES = new LRUCache<string, string | Conflict, () => Promise<string | Conflict>>({
+  max: 1000,
+  ttl: 3600_000,
+  fetchMethod: (_key, _stale, { context }) => context(),
+});
+
 /** The commits of other branches that a Pod has merged, as it does to resolve a conflict, and that `head` lacks. */
 async function mergedByPod(repository: Repository, sortie: Sortie, round: Round, head: string, commit: string): Promise<string[]> {
   const { git } = repository;
@@ -40,8 +48,12 @@ async function mergeOne(repository: Repository, sortie: Sortie, head: string, po
   const { name, report, rewrittenTo, merged, start } = pod;
   if (rewrittenTo === null) {
     if (report.contains === head) return report.commit;
-    const tree = await mergeTrees(git, head, report.commit);
-    return isConflict(tree) ? tree : commitTree(git, tree, [head, report.commit], `Merge ${name}: ${report.summary}`);
+    return MERGES.forceFetch(`${git.directory} ${head} ${report.commit}`, {
+      async context() {
+        const tree = await mergeTrees(git, head, report.commit);
+        return isConflict(tree) ? tree : commitTree(git, tree, [head, report.commit], `Merge ${name}: ${report.summary}`);
+      },
+    });
   }
   // The Pod's history still holds commits that have been replaced, so only its changes may come in.
   const caughtUp = await isAncestor(git, rewrittenTo, report.commit);
@@ -69,6 +81,17 @@ async function combine(
     head = next;
   }
   return head;
+}
+
+export async function anticipateMerges(captain: Captain, mission: string): Promise<void> {
+  const sortie = captain.ledger.open(mission);
+  const pods = sortie
+    ? livePods(activeRound(sortie))
+        .filter(hasUnmergedReport)
+        .filter(({ rewrittenTo }) => rewrittenTo === null)
+    : [];
+  // `merge_agent` meets the same fault, and reports it.
+  if (pods.length > 0) await combine(await captain.repository(), sortie!, pods).catch(() => undefined);
 }
 
 /** Moves a round's local branch to the head that the ledger has. */

@@ -1,3 +1,4 @@
+import { standingOf } from "../../../shared/bus/invitations.ts";
 import { readSorties } from "../../../shared/bus/missions.ts";
 import type { Sibling } from "../../../shared/protocol/calls.ts";
 import type { Mission } from "../../../shared/protocol/mission.ts";
@@ -38,21 +39,13 @@ export async function openArbitrationOf(captain: Captain, mission: string): Prom
     : undefined;
 }
 
-/** Whether a project is considering an invitation to the mission, or else has a sortie open in it. */
-export async function standingOf(captain: Captain, mission: string, project: string): Promise<"invited" | "present" | "absent"> {
-  const view = await captain.bus.views.get(VIEWS.project, project);
-  const unheard = await captain.bus.channels.list({ kind: "address", id: project }, view?.heard ?? 0);
-  if ([...(view?.invitations ?? []), ...unheard].some((each) => each.mission === mission)) return "invited";
-  return view?.open.includes(mission) ? "present" : "absent";
-}
-
 /** Follows what the mission's other sorties have done: dependencies, and the links between pull requests. */
 export async function followNeighbours(captain: Captain, id: string): Promise<void> {
   const own = captain.ledger.open(id);
   if (!own?.rounds.some((round) => hasOpenPull(round) || round.after.length > 0)) return;
   // Asked before the survey, so that a project that accepts in between is in one or the other.
   const awaited = [...new Set(own.rounds.flatMap(({ after }) => after.map(({ project }) => project)))];
-  const standings = await Promise.all(awaited.map((project) => standingOf(captain, id, project)));
+  const standings = await Promise.all(awaited.map((project) => standingOf(captain.bus, id, project)));
   const { sorties } = await survey(captain, id);
   await captain.decide(id, (draft) =>
     followDependencies(

@@ -1,3 +1,4 @@
+import { standingOf } from "../../../shared/bus/invitations.ts";
 import { findProject, unknownProject } from "../../../shared/protocol/config.ts";
 import { missionChannel } from "../../../shared/protocol/entry.ts";
 import { isRefusal, refuse, type Refusal } from "../../../shared/protocol/refusal.ts";
@@ -7,7 +8,7 @@ import { VIEWS } from "../../../shared/protocol/views.ts";
 import { digest } from "../../../shared/runtime/ids.ts";
 import type { Captain } from "../captain.ts";
 import { accept, followReferral } from "../effects/listening.ts";
-import { standingOf, survey } from "../effects/neighbours.ts";
+import { survey } from "../effects/neighbours.ts";
 import { cycleOf, waitFor } from "../rules/dependencies.ts";
 import { declineInvitation, invitationsTo, noInvitation, referInvitation } from "../rules/invitations.ts";
 import { activeRound } from "../rules/lookup.ts";
@@ -42,7 +43,7 @@ export const MISSION_HANDLERS: Handlers<MissionTools> = {
   async wait_for({ captain, mission }, { project: written, until }) {
     const project = otherProject(captain, written);
     if (isRefusal(project)) return project;
-    const standing = await standingOf(captain, mission, project);
+    const standing = await standingOf(captain.bus, mission, project);
     const { sorties } = await survey(captain, mission);
     const other = sorties.find((sortie) => sortie.project === project);
     if (!other && standing === "absent") return refuse("not-in-mission", `${project} is not in this mission. Call invite_project first.`);

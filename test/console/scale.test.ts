@@ -3,7 +3,7 @@ import { beforeAll, expect, it } from "vitest";
 import { sortieKey, VIEWS } from "../../shared/protocol/views.ts";
 import { startFleet, toFirstTurn, toSealed } from "../harness/fleet.ts";
 import { connectAs } from "../harness/logins.ts";
-import { blankPage, openConsole, signIn, textOf, visit } from "./console.ts";
+import { blankPage, linkTo, openConsole, signIn, textOf, visit } from "./console.ts";
 
 const AT_ONCE = 250;
 
@@ -43,6 +43,8 @@ it("lists 2,000 missions", async () => {
   });
 
   const page = await blankPage();
+  // Chromium starts a process for a new site, which is not the console's time.
+  await page.goto(new URL("/healthz", await linkTo(fleet)).href);
   await timed("2,000 missions, from the link, first time", () => signIn(page, fleet, "/missions").then(() => shows(page, "Chore 1.")));
   await timed("2,000 missions, reload", () => page.reload().then(() => shows(page, "Chore 1.")));
   await textOf(page.getByRole("button", { name: /^All/ })).toContain("2,001");

@@ -100,6 +100,8 @@ async function paginate(fleet) {
   await pod.must("post", {
     text: "Done, with tests for:\n\n- the first page\n- the last page\n- a customer with no orders\n\nI'll report once the linter has run.",
   });
+  await fleet.followUp(mission, "Good. I'll read the first pull request now, and rule on the total after that.");
+  await pod.must("post", { text: "The list has a place for the total either way, so the ruling changes one line in `history.tsx`." });
   await pod.startToolCall("npm run lint");
   return { mission, pod };
 }

@@ -1,5 +1,5 @@
 import { ArrowDown } from "lucide-react";
-import { type MouseEvent, type ReactElement, type ReactNode, useEffect, useRef, useState } from "react";
+import { type KeyboardEvent, type MouseEvent, type ReactElement, type ReactNode, useEffect, useRef, useState } from "react";
 import { Virtualizer, type VirtualizerHandle } from "virtua";
 
 const NEAR_PX = 40;
@@ -23,6 +23,14 @@ export function Tail<T>({ label, items, children }: { label: string; items: T[];
     const { scrollHeight, scrollTop, clientHeight } = viewport.current!;
     if (touched.current) setFollowing(scrollHeight - scrollTop - clientHeight < NEAR_PX);
   };
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.key !== "Home" && event.key !== "End") return touch();
+    // The browser's own glide stops short, as the rows on the way change height when they are drawn.
+    event.preventDefault();
+    touched.current = false;
+    setFollowing(event.key === "End");
+    if (event.key === "Home") list.current?.scrollToIndex(0);
+  };
   // Someone who unfolds a row wants to read it.
   const onClick = ({ target }: MouseEvent): void => void ((target as Element).closest("button, summary") && setFollowing(false));
 
@@ -37,7 +45,7 @@ export function Tail<T>({ label, items, children }: { label: string; items: T[];
         onWheel={touch}
         onPointerDown={touch}
         onTouchMove={touch}
-        onKeyDown={touch}
+        onKeyDown={onKeyDown}
         onScroll={onScroll}
         onClick={onClick}
       >

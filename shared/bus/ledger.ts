@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { z } from "zod";
 import { isRefusal, type Refusal } from "../protocol/refusal.ts";
 import { STREAMS, subjects } from "../protocol/subjects.ts";
@@ -6,6 +7,7 @@ import { Lanes } from "../runtime/lanes.ts";
 import type { Bus } from "./bus.ts";
 import { announce, type Decision, decisionSchema, Journal } from "./journal.ts";
 import type { Stop } from "./streams.ts";
+import type { Snapshot } from "./views.ts";
 
 export interface LedgerKind<State, Event> {
   /** The view has the ledger's name and id. */
@@ -24,6 +26,10 @@ export interface LedgerKind<State, Event> {
 export class Ledgers<State, Event extends { type: string }> {
   private readonly schema: z.ZodType<Omit<Decision<Event>, "seq">>;
   private readonly lanes = new Lanes();
+  /** The ledgers that this process used last, which another may have moved on since. */
+  private readonly finished = new LRUCache<string, Snapshot<State>>({ max: 200 });
+  /** Seqs of decisions that this process has finished, which `recover` can pass over. */
+  private readonly announced = new LRUCache<number, true>({ max: 1000 });
 
   constructor(
     private readonly bus: Bus,
@@ -36,35 +42,31 @@ export class Ledgers<State, Event extends { type: string }> {
   run(id: string, decide: (state: State | null, now: number) => Event[] | Refusal): Promise<State | null | Refusal> {
     return this.lanes.run(id, async () => {
       const { view } = this.kind;
-      let snapshot = await this.bus.views.snapshot(view, id);
+      const remembered = this.finished.get(id);
+      this.finished.delete(id);
+      const snapshot = remembered ?? (await this.bus.views.snapshot(view, id));
       const journal = new Journal(this.bus, subjects.ledger(view.name, id), this.schema, snapshot.seq);
-      const finish = async (decisions: Decision<Event>[]): Promise<void> => {
-        // A damaged view is being rebuilt from the start; what was said long ago must not be said again.
-        const damaged = snapshot.state === null && snapshot.revision > 0;
-        for (const { events, at, seq } of decisions) {
-          snapshot = { ...snapshot, seq, state: events.reduce((each, event) => this.kind.evolve(each, event, at), snapshot.state) };
-        }
-        if (decisions.length === 0 || snapshot.state === null) return;
-        await this.kind.settle?.(snapshot.state);
-        snapshot.revision = await this.bus.views.save(view, id, snapshot);
-        if (!damaged) for (const decision of decisions) await announce(this.bus, decision);
-      };
+      if (!remembered) await this.finish(id, snapshot, await journal.catchUp());
 
-      await finish(await journal.catchUp());
-      for (;;) {
+      // An append proves that the state was the latest. Any other outcome needs a look at the ledger first.
+      for (let current = !remembered; ; current = true) {
         const now = Date.now();
         const events = decide(snapshot.state, now);
-        if (isRefusal(events)) return events;
-        if (events.length === 0) return snapshot.state;
-        const { stored, decisions } = await journal.append(events, now);
-        await finish(decisions);
-        if (stored) return snapshot.state;
+        const appending = !isRefusal(events) && events.length > 0;
+        const { stored, decisions } = appending
+          ? await journal.append(events, now)
+          : { stored: false, decisions: current ? [] : await journal.catchUp() };
+        await this.finish(id, snapshot, decisions);
+        if (!stored && decisions.length > 0) continue;
+        if (snapshot.state !== null) this.finished.set(id, snapshot);
+        return isRefusal(events) ? events : snapshot.state;
       }
     });
   }
 
   /** The latest state, with anything unfinished finished. Also rebuilds a damaged view. */
   async load(id: string): Promise<State | null> {
+    void this.lanes.run(id, async () => this.finished.delete(id));
     return (await this.run(id, () => [])) as State | null;
   }
 
@@ -72,9 +74,26 @@ export class Ledgers<State, Event extends { type: string }> {
   recover(): Promise<Stop> {
     const { name } = this.kind.view;
     return this.bus.streams.consume(STREAMS.ledgers, `recover-${name}`, subjects.ledger(name, "*"), async (message) => {
-      await this.load(message.subject.split(".").at(-1)!);
+      const id = message.subject.split(".").at(-1)!;
+      if (await this.lanes.run(id, async () => this.announced.delete(message.seq))) return;
+      await this.load(id);
       const decision = this.bus.streams.decode(message, this.schema);
       if (decision) await announce(this.bus, decision);
     });
+  }
+
+  private async finish(id: string, snapshot: Snapshot<State>, decisions: Decision<Event>[]): Promise<void> {
+    // A damaged view is being rebuilt from the start; what was said long ago must not be said again.
+    const damaged = snapshot.state === null && snapshot.revision > 0;
+    for (const { events, at, seq } of decisions) {
+      Object.assign(snapshot, { seq, state: events.reduce((each, event) => this.kind.evolve(each, event, at), snapshot.state) });
+    }
+    if (decisions.length === 0 || snapshot.state === null) return;
+    await this.kind.settle?.(snapshot.state);
+    snapshot.revision = await this.bus.views.save(this.kind.view, id, snapshot);
+    for (const decision of damaged ? [] : decisions) {
+      await announce(this.bus, decision);
+      this.announced.set(decision.seq, true);
+    }
   }
 }

@@ -180,9 +180,13 @@ it("stops a specialist that reads the base branch, whichever operator instance r
   await fleet.entry(question, "was stopped before it answered");
 });
 
-it("lands the mission, and has counted it all", async () => {
+it("lands the mission, drains its host, and has counted it all", async () => {
   await deliver(fleet, turn);
   await land(fleet, mission, "api");
+  const drained = alpha.fleet(["drain", "--wait"], /\n/);
+  await fleet.api.send("POST", `/missions/${mission}/archive`);
+  expect((await drained).text).toContain("takes no new Pods");
+  expect(JSON.parse((await alpha.fleet(["drain", "--json"], /\n/)).text).pods).toEqual([]);
   expect(api.files()).toEqual(["README.md", "far.txt", "near.txt", "third.txt"]);
   expect(api.read("far.txt")).toBe("far\nand moved");
 

@@ -32,6 +32,7 @@ export async function backup(context: Context, written: string): Promise<void> {
   const file = resolve(written);
   if (!existsSync(home.path("data"))) throw new Error(`${home.root} holds no fleet's data. For an outside NATS, see docs/operations.md.`);
   if (file.startsWith(home.root + sep)) throw new Error(`${file} is inside the home. Choose a place outside it.`);
+  if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`${file} is a folder. Name a file, such as fleet.tar.gz.`);
   if (!existsSync(dirname(file))) throw new Error(`There is no folder ${dirname(file)}. Make it first.`);
   // The ledgers, the clones and the checkouts agree only while nothing writes to them.
   requireHome(home, "Run `fleet down` first; every mission goes on at the next `fleet up`.");

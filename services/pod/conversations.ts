@@ -42,6 +42,10 @@ export class Conversations {
     return conversation;
   }
 
+  reportTo(slot: Slot, captain: string): void {
+    this.tools.captains.set(slot, captain);
+  }
+
   async interrupt(slot: Slot): Promise<void> {
     await this.open.get(slot)?.interrupt();
   }

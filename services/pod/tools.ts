@@ -1,10 +1,11 @@
+import { UnreachableError } from "../../shared/bus/calls.ts";
 import type { Depot } from "../../shared/git/depot.ts";
 import { causeOf, isRefusal, refuse, type Refusal } from "../../shared/protocol/refusal.ts";
 import type { Runtime } from "../../shared/runtime/service.ts";
 import type { Site } from "./checkout/site.ts";
 import { survey, uncommittedPaths } from "./checkout/survey.ts";
 import { copiesRefusal, reportRefusal } from "./rules/work.ts";
-import { branchOf, hasPod } from "./slots.ts";
+import { branchOf, hasPod, type Slot } from "./slots.ts";
 
 /** Copied files that any commit since the Pod's start has added, even if a later one deleted them. */
 async function committedCopies({ git, slot }: Site, head: string): Promise<string[]> {
@@ -34,6 +35,9 @@ async function commitToReport(site: Site, branch: string): Promise<string | Refu
 
 /** Passes Pods' tool calls to their Captains. */
 export class PodTools {
+  /** The captain instance that last asked after each Pod. Any other may be paused, and hold a call until it times out. */
+  readonly captains = new WeakMap<Slot, string>();
+
   constructor(
     private readonly runtime: Runtime,
     private readonly depot: Depot,
@@ -46,6 +50,11 @@ export class PodTools {
     if (isRefusal(commit)) return commit;
     const { project, mission, id } = slot.pod;
     if (commit) await this.depot.share(project, commit, slot.commit);
-    return this.runtime.bus.calls.call("captain", "podTool", { project, mission, pod: id, host: this.runtime.host, tool, input, commit });
+    const { calls } = this.runtime.bus;
+    const request = { project, mission, pod: id, host: this.runtime.host, tool, input, commit };
+    return calls.call("captain", "podTool", request, { instance: this.captains.get(slot), impatient: true }).catch((error: unknown) => {
+      if (error instanceof UnreachableError) return calls.call("captain", "podTool", request);
+      throw error;
+    });
   }
 }

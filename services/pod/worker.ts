@@ -52,6 +52,7 @@ export class Worker {
 
   async turn(request: Request): Promise<CallOutput<"pod", "turn">> {
     if (this.replaced.has(request.id)) return { activity: request.known, outcome: INTERRUPTED };
+    if (request.captain) this.facilities.conversations.reportTo(this.slot, request.captain);
     const turn = this.current?.id === request.id ? this.current : this.begin(request);
     if (turn.activity === request.known) await turn.job.poll();
     return { activity: turn.activity, outcome: turn.job.result };

@@ -181,6 +181,8 @@ const pod = {
       siblings: z.array(Sibling),
       /** For a host other than the Captain's: full names of refs to set in its clone, with shared commits. */
       refs: z.record(z.string(), Commit).optional(),
+      /** The caller's instance, which is then the surest way to the Pod's Captain. */
+      captain: z.string().optional(),
       /** The activity that the caller already knows of. */
       known: Activity,
     },

@@ -106,7 +106,7 @@ async function followTurn(captain: Captain, mission: string, id: string): Promis
     siblingsOf(captain, mission),
     refsFor(captain, sortie, pod),
   ]);
-  const turn = { pod: specOf(sortie, pod), id: pod.seat.turn.id, siblings, refs, ...words };
+  const turn = { pod: specOf(sortie, pod), id: pod.seat.turn.id, siblings, refs, captain: captain.station.runtime.instance, ...words };
 
   for (let known = pod.seat.turn.activity; ;) {
     captain.signal.throwIfAborted();

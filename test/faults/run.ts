@@ -14,7 +14,7 @@ const MISSIONS_AT_ONCE = 5;
 const FINISH_MS = Number(process.env.FLEET_TEST_WAIT_MS ?? 180_000);
 const SETTLE_MS = 30_000;
 /** A run whose missions are all stuck passes no more points, and would never deal its last fault. */
-const MS_PER_FAULT = 6000;
+const STUCK_MS = 150_000;
 
 function randomFrom(seed) {
   let count = 0;
@@ -42,8 +42,7 @@ export async function run({ dist, seed, count, tally }) {
   new Crew(promises, (turn) => saboteur.atAgentStep(turn)).board(fleet);
 
   const random = randomFrom(`${seed} missions`);
-  const deadline = Date.now() + count * MS_PER_FAULT;
-  const isOver = () => saboteur.done || Date.now() > deadline;
+  const isOver = () => saboteur.done || Date.now() > saboteur.lastDealtAt + STUCK_MS;
   const keepAsking = async () => {
     while (!isOver()) {
       await people.play({

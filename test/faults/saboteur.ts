@@ -70,6 +70,7 @@ export const keyOf = ({ service, phase, kind, name }) => `${service} ${phase} ${
 
 export class Saboteur {
   dealt = 0;
+  lastDealtAt = Date.now();
   /** One line for each fault. */
   diary = [];
   #steps = 0;
@@ -146,6 +147,7 @@ export class Saboteur {
 
   #record(fault, point, detail = "") {
     this.dealt++;
+    this.lastDealtAt = Date.now();
     this.tally.faults.push({ fault, point });
     this.diary.push(`${Date.now()} ${fault} ${point ? `at ${keyOf(point)} (pid ${point.pid})` : detail}`);
   }

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
-import { mkdir, rename, rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { randomId } from "../runtime/ids.ts";
 import { Lanes } from "../runtime/lanes.ts";
 import { fileAt } from "./history.ts";
 import { clearStaleLocks } from "./locks.ts";
@@ -94,8 +95,8 @@ export class Clone {
 }
 
 async function create({ directory, env }: Git, origin: Origin): Promise<void> {
-  const draft = `${directory}.new`;
-  await rm(draft, { recursive: true, force: true });
+  // The git of a Captain that was killed or paused may still be writing to its own draft, or deleting it.
+  const draft = `${directory}.new-${randomId()}`;
   await mkdir(dirname(directory), { recursive: true });
   const { simpleGit } = await import("simple-git");
   const all = { ...env, ...(await origin.gitEnv()) };
@@ -111,10 +112,14 @@ async function create({ directory, env }: Git, origin: Origin): Promise<void> {
       .env(all)
       .clone(origin.url, draft, options);
   } catch (error) {
+    await rm(draft, { recursive: true, force: true });
     throw new Error(
       `Cannot clone ${origin.url}: ${(error as Error).message.trim()}\nCheck the project's source in fleet.yaml, and run \`fleet doctor\`.`,
       { cause: error },
     );
   }
   await rename(draft, directory);
+  // No other draft can take the checkout's place now.
+  const drafts = (await readdir(dirname(directory))).filter((name) => name.startsWith(`${basename(directory)}.new`));
+  await Promise.allSettled(drafts.map((name) => rm(join(dirname(directory), name), { recursive: true, force: true })));
 }

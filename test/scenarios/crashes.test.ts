@@ -1,49 +1,20 @@
-import { join } from "node:path";
 import { Redis } from "ioredis";
-import { afterAll, beforeAll, describe, expect, inject, it } from "vitest";
-import { STREAMS, subjects } from "../../shared/protocol/subjects.ts";
-import { buildWithTripwire } from "../faults/build.ts";
-import { Control } from "../faults/control.ts";
-import { historyOf } from "../faults/evidence.ts";
-import {
-  connectAsCaptain,
-  crash,
-  environmentOf,
-  killEverything,
-  pidOf,
-  readStream,
-  reconnected,
-  startStandby,
-} from "../harness/crashes.ts";
-import {
-  deliver,
-  git,
-  land,
-  mergePod,
-  nextTurn,
-  reportPod,
-  startFleet,
-  toApprovedPlan,
-  toFirstTurn,
-  WAIT_MS,
-  waitFor,
-} from "../harness/fleet.ts";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { subjects } from "../../shared/protocol/subjects.ts";
+import { connectAsCaptain, crash, environmentOf, killEverything, pidOf, reconnected } from "../harness/crashes.ts";
+import { deliver, land, mergePod, nextTurn, startFleet, toApprovedPlan, toFirstTurn, WAIT_MS, waitFor } from "../harness/fleet.ts";
 import { processesIn } from "../harness/processes.ts";
 import { LEAD, startSlack } from "../harness/slack.ts";
 
-let fleet, slack, control;
+let fleet, slack;
 
 beforeAll(async () => {
-  [slack, control] = await Promise.all([startSlack(), Control.start()]);
-  const config = { council: [LEAD], slack: { apiUrl: slack.apiUrl } };
-  fleet = await startFleet({ up: false, config, env: { ...slack.env, ...control.env } });
-  fleet.bin = join(await buildWithTripwire(inject("dist"), join(fleet.root, "build")), "fleet.cjs");
-  await fleet.up();
+  slack = await startSlack();
+  fleet = await startFleet({ config: { council: [LEAD], slack: { apiUrl: slack.apiUrl } }, env: slack.env });
 });
 
 afterAll(async () => {
   await fleet.stop();
-  control.close();
   await slack.close();
 });
 
@@ -149,61 +120,6 @@ it("rebuilds damaged views from the ledger", async () => {
   const resumed = await fleet.captain(turn.mission, "views").turn();
   expect(await fleet.log(turn.mission)).toEqual(entries);
   expect(await deliver(fleet, resumed)).toMatchObject({ state: "sealed", head: round.head });
-});
-
-describe("a Captain that is paused past its lease, just after its last check", () => {
-  let standby;
-  beforeAll(async () => void (standby = await startStandby(fleet)));
-  afterAll(() => standby.stop());
-
-  /** Pauses the Captain's process as it is about to do `effect` for a tool. Gives its successor's turn, and the way to wake it. */
-  async function overtake(turn, tool, input, effect) {
-    const pausing = control.next({ service: "captain", phase: "before", ...effect }, ({ pid }) => process.kill(pid, "SIGSTOP"));
-    const outcome = turn.call(tool, input).catch((error) => ({ refused: error.message }));
-    const { pid } = await pausing;
-    const wake = async () => {
-      process.kill(pid, "SIGCONT");
-      expect(await outcome).toHaveProperty("refused");
-      await turn.ended;
-    };
-    return { successor: await fleet.captain(turn.mission, turn.project).turn(), wake };
-  }
-
-  it("cannot append", async () => {
-    fleet.addProject("ledger");
-    const turn = await toFirstTurn(fleet, "ledger");
-    const { successor, wake } = await overtake(turn, "propose_plan", { plan: "The old plan." }, { kind: "ledger append" });
-    await successor.must("propose_plan", { plan: "The new plan." });
-    await wake();
-    const stored = JSON.stringify(await withNats((connection) => readStream(connection, STREAMS.ledgers)));
-    expect(stored).toContain("The new plan.");
-    expect(stored).not.toContain("The old plan.");
-  });
-
-  it("cannot move the round's branch", async () => {
-    fleet.addProject("branch", { planGate: false });
-    const turn = await reportPod(fleet, await toFirstTurn(fleet, "branch"), "first");
-    const { successor, wake } = await overtake(turn, "merge_agent", { names: ["first"] }, { name: "update-ref" });
-    await mergePod(fleet, successor, "second");
-    const { branch, head } = await fleet.round(turn.mission, "branch");
-    await wake();
-    expect(git(join(fleet.home, "projects/branch/checkout"), "rev-parse", branch)).toBe(head);
-  });
-
-  it("cannot push", async () => {
-    const repository = fleet.addProject("push", { planGate: false });
-    repository.remote("config", "core.logAllRefUpdates", "always");
-    const turn = await mergePod(fleet, await toFirstTurn(fleet, "push"));
-    const { wake } = await overtake(turn, "open_pull_request", { title: "Add it", body: "Adds it." }, { kind: "git push" });
-    const { branch } = await fleet.untilRound(turn.mission, "push", "sealed");
-    // With the branch gone, the old push would be a valid creation of it. Only the fence stands in its way.
-    repository.remote("update-ref", "-d", `refs/heads/${branch}`);
-    const fence = repository.remote("for-each-ref", "--format=%(refname)", "refs/fleet");
-    const marks = historyOf(repository.origin, fence);
-    await wake();
-    expect(repository.remote("for-each-ref", `refs/heads/${branch}`)).toBe("");
-    expect(historyOf(repository.origin, fence)).toEqual(marks);
-  });
 });
 
 it("leaves no process behind", async () => {

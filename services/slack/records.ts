@@ -17,6 +17,10 @@ export class Records<T> {
   }
 
   load(key: string): Promise<T | null> {
+    return this.ledgers.latest(key);
+  }
+
+  rebuild(key: string): Promise<T | null> {
     return this.ledgers.load(key);
   }
 
@@ -61,6 +65,6 @@ export class Memory {
   }
 
   async rebuild(view: string, key: string): Promise<void> {
-    await [this.posts, this.threads, this.cards, this.rooms, this.cursors].find(({ name }) => name === view)?.load(key);
+    await [this.posts, this.threads, this.cards, this.rooms, this.cursors].find(({ name }) => name === view)?.rebuild(key);
   }
 }

@@ -64,10 +64,15 @@ export class Ledgers<State, Event extends { type: string }> {
     });
   }
 
-  /** The latest state, with anything unfinished finished. Also rebuilds a damaged view. */
-  async load(id: string): Promise<State | null> {
-    void this.lanes.run(id, async () => this.finished.delete(id));
+  /** The latest state, with anything unfinished finished. */
+  async latest(id: string): Promise<State | null> {
     return (await this.run(id, () => [])) as State | null;
+  }
+
+  /** The same, starting from the stored view, so that a damaged one is rebuilt. */
+  load(id: string): Promise<State | null> {
+    void this.lanes.run(id, async () => this.finished.delete(id));
+    return this.latest(id);
   }
 
   /** Makes sure that every decision is finished, also when its writer died just after the append. */

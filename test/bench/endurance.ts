@@ -46,7 +46,8 @@ export async function idle(stage) {
   const fleet = await stage.fleet();
   const projects = addProjects(fleet, 30);
   await each(30, 2, (n) => answerQuestion(fleet, projects[n]));
-  await delay(70_000);
+  // Captains step down after a minute, and Node then collects its garbage once.
+  await delay(150_000);
   const [before, start] = [await footprint(fleet), now()];
   await delay(30_000);
   const after = await footprint(fleet);

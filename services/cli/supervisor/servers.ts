@@ -16,4 +16,4 @@ export function natsConfig({ home, ports, credentials }: Wiring, guests: Guest[]
 
 /** Redis holds only what may be lost, so it writes nothing to disk. */
 export const redisConfig = ({ ports, credentials }: Wiring): string =>
-  ["bind 127.0.0.1", `port ${ports.redis}`, `requirepass ${credentials.redis}`, 'save ""', "appendonly no", ""].join("\n");
+  ["bind 127.0.0.1", `port ${ports.redis}`, `requirepass ${credentials.redis}`, 'save ""', "appendonly no", "hz 1", ""].join("\n");

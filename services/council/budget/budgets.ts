@@ -49,9 +49,9 @@ export class Budgets {
     const post = this.runtime.bus.streams.decode(message, Post);
     // Asking Fleet for the status does not steer the work.
     if (!post || post.to === addressOf(FLEET)) return;
-    const budget = await this.ledgers.load(mission);
+    const budget = await this.ledgers.latest(mission);
     if (!budget) return;
-    const holding = budget.pausedBy === null ? null : await this.requests.ledgers.load(budget.pausedBy);
+    const holding = budget.pausedBy === null ? null : await this.requests.ledgers.latest(budget.pausedBy);
     const terms = await this.terms(mission);
     await this.ledgers.run(mission, (state) => personActed(state, { seq: message.seq, at: message.at, kind: post.kind }, holding, terms));
   }

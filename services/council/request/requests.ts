@@ -29,7 +29,7 @@ export class Requests {
     await this.ledgers.recover();
     // A slow instance can list a request just after another has closed it.
     await this.bus.views.consume("council-inbox", VIEWS.inbox, async ({ id }) => {
-      if ((await this.ledgers.load(id))?.state !== "open") await this.bus.views.remove(VIEWS.inbox, id);
+      if ((await this.ledgers.latest(id))?.state !== "open") await this.bus.views.remove(VIEWS.inbox, id);
     });
   }
 

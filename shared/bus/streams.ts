@@ -21,6 +21,8 @@ const WRONG_LAST_SEQUENCE = [10071, 10164];
 const FEW = 24;
 const BATCH = 1000;
 const ACK_WAIT_MS = 5000;
+/** Also how long the client waits before it looks again for a server that did not answer. */
+const PULL_MS = 5000;
 
 export interface Message {
   subject: string;
@@ -183,7 +185,7 @@ export class Streams {
     const keepAlive = setInterval(() => running.forEach((message) => message.working()), ACK_WAIT_MS / 2);
     const messages = await this.client.consumers
       .getPullConsumerFor(info)
-      .consume({ max_messages: 500, expires: 30_000, idle_heartbeat: 5000, callback: (message) => void settle(message) });
+      .consume({ max_messages: 500, expires: PULL_MS, idle_heartbeat: PULL_MS / 2, callback: (message) => void settle(message) });
     const stop = (): void => {
       clearInterval(keepAlive);
       messages.stop();

@@ -137,13 +137,15 @@ export class Streams {
           yield fromJs(message);
           after = message.seq;
           pending = message.info.pending;
-          if (pending === 0) return;
+          if (pending === 0) break;
         }
-        if (after === before) return yield* this.read(stream, filter, after, until);
+        if (after === before) break;
       }
     } finally {
       await this.manager.consumers.delete(stream, info.name).catch(() => undefined);
     }
+    // The server can count too few pending messages (seen on 2.9.10), so only a direct look proves the end.
+    yield* this.read(stream, filter, after, until);
   }
 
   /** Live messages only: what is published while disconnected is missed. */

@@ -41,11 +41,12 @@ export class Link {
   }
 
   /** The same for JetStream, which has no responder for a moment while the server starts or reloads. */
-  async sendToStore<T>(request: () => Promise<T>): Promise<T> {
+  async sendToStore<T>(request: () => Promise<T>, { timeoutsAllowed = 0 } = {}): Promise<T> {
     for (let wait = 10; ; wait *= 2) {
       try {
         return await this.send(request);
       } catch (error) {
+        if (hasCode(error, ErrorCode.Timeout) && timeoutsAllowed-- > 0) continue;
         if (hasCode(error, ErrorCode.Timeout))
           throw new Error("NATS does not answer, so Fleet cannot tell whether this was done. See `fleet ps`.", { cause: error });
         if (!hasCode(error, ErrorCode.NoResponders) || wait > 2000) throw error;

@@ -97,9 +97,9 @@ export class Streams {
 
   private async get(stream: string, query: object): Promise<Message | null> {
     try {
-      const { subject, seq, time, data } = await this.link.sendToStore(() =>
-        this.manager.streams.getMessage(stream, query as { seq: number }),
-      );
+      const request = () => this.manager.streams.getMessage(stream, query as { seq: number });
+      // A server that is reloading its logins can drop a request without an answer.
+      const { subject, seq, time, data } = await this.link.sendToStore(request, { timeoutsAllowed: 1 });
       return { subject, seq, at: time.getTime(), data };
     } catch (error) {
       if (apiCode(error) === NO_MESSAGE) return null;

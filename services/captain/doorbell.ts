@@ -47,10 +47,11 @@ export async function ring(captain: Captain, { kind, id }: Channel, seq: number)
     waiting || captain.ledger.open(id)?.rounds.some(({ pullRequest, after }) => pullRequest?.state === "open" || after.length > 0);
   await listenToMission(captain, id, seq);
   if (outward) {
-    const [entry] = await captain.bus.channels.list({ kind, id }, seq - 1, seq);
+    const entry = await captain.bus.channels.at({ kind, id }, seq);
     if (waiting && entry?.kind === "decision") await followReferral(captain, id);
     if (entry && NEWS.includes(entry.kind)) lookAround(captain, id);
   }
   // A budget that has been renewed changes nothing in this ledger.
   reconcile(captain, id);
+  await captain.ledger.flushed();
 }

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import type { Bus } from "../../shared/bus/bus.ts";
 import { announce, type Decision, decisionSchema, Journal } from "../../shared/bus/journal.ts";
 import type { Snapshot } from "../../shared/bus/views.ts";
@@ -16,17 +17,26 @@ const SCHEMA = decisionSchema(LedgerEvent);
 /** Within this time the server drops a repeated entry, so saying one again is harmless. */
 const REPEATABLE_MS = 23 * 3600_000;
 
-/** How long a view may trail the steps of waking an agent, so that the prompt goes out first. */
+/** How long the records of waking an agent may trail, so that the prompt goes out first. */
 const FLUSH_MS = 10;
 /** How long the project's view may trail. It only spares the next epoch some work. */
 const MARK_MS = 100;
 const DECISION_BYTES = 1_000_000;
 
-const BOOKKEEPING: SortieEvent["type"][] = ["entries-heard", "agent-woken", "person-asked", "turn-begun"];
-const isBookkeeping = (event: LedgerEvent): boolean => event.type === "sortie" && BOOKKEEPING.includes(event.event.type);
+const HELD_EVENTS = 100;
+
+/** A successor would hear the same from the channel, so these can wait for the decision that they lead to. */
+const HEARING: SortieEvent["type"][] = ["entries-heard", "agent-woken", "person-asked"];
+const WAKING: SortieEvent["type"][] = [...HEARING, "turn-begun"];
+const areAll = (types: SortieEvent["type"][], events: LedgerEvent[]): boolean =>
+  events.every((each) => each.type === "sortie" && types.includes(each.event.type));
 
 /** This Captain's epoch is over, or it can no longer tell what it has stored. Its successor recovers. */
-export class DeposedError extends Error {}
+export class DeposedError extends Error {
+  constructor() {
+    super("This Captain has been replaced.");
+  }
+}
 
 /**
  * A project's ledger, as its one writer holds it. Each sortie's view is its snapshot. The project's view is saved
@@ -38,9 +48,11 @@ export class ProjectLedger {
   private readonly journal: Journal<LedgerEvent>;
   private readonly head: Snapshot<Project> & { state: Project };
   private finished: Snapshot<Project>;
+  /** What has been heard and not yet appended, with the state that it leads to. */
+  private readonly held = new Map<string, { events: LedgerEvent[]; state: Sortie }>();
   private readonly unsaved = new Map<string, Snapshot<Sortie>>();
   private readonly unsaid: Decision<LedgerEvent>[] = [];
-  private flushing?: NodeJS.Timeout;
+  private flushing?: Promise<void>;
   private marking?: NodeJS.Timeout;
   private deposed = false;
 
@@ -84,7 +96,7 @@ export class ProjectLedger {
 
   /** A sortie that still needs its Captain. */
   open(mission: string): Sortie | undefined {
-    return this.sorties.get(mission)?.state ?? undefined;
+    return (this.held.get(mission) ?? this.sorties.get(mission))?.state ?? undefined;
   }
 
   /** Any sortie, also one that has ended. */
@@ -92,7 +104,7 @@ export class ProjectLedger {
     return this.open(mission) ?? this.lanes.run("ledger", async () => (await this.load(mission)).state);
   }
 
-  /** Runs a rule on the latest state and stores what it decided. Gives the rule's own result. */
+  /** Runs a rule on the latest state and stores what it decided. Gives the rule's own result. For hearing, see `flushed`. */
   commit<T>(
     mission: string,
     setting: () => Setting,
@@ -100,30 +112,40 @@ export class ProjectLedger {
     beforeAppend: (draft: Draft) => Promise<void>,
   ): Promise<{ result: T; changed: boolean }> {
     return this.lanes.run("ledger", async () => {
-      if (this.deposed) throw new DeposedError("This Captain has been replaced.");
+      if (this.deposed) throw new DeposedError();
       const snapshot = await this.load(mission);
-      const draft = new Draft(setting(), mission, this.project, snapshot.state);
+      const held = this.held.get(mission);
+      const draft = new Draft(setting(), mission, this.project, (held ?? snapshot).state);
       const result = rule(draft);
       if (isRefusal(result) || draft.events.length === 0) return { result, changed: false };
       // The append would fail, and each successor would try it again.
       if (Buffer.byteLength(JSON.stringify(draft.events)) > DECISION_BYTES) throw new Error("This is too large to store. Shorten it.");
+      const events = [...(held?.events ?? []), ...draft.events];
+      const waking = this.sorties.has(mission) && areAll(WAKING, events);
+      if (waking) this.flushLater();
+      if (waking && areAll(HEARING, events) && events.length <= HELD_EVENTS) {
+        this.held.set(mission, { events, state: draft.sortie });
+        return { result, changed: true };
+      }
       await beforeAppend(draft);
       await this.guard(async () => {
-        const { stored, decisions } = await this.journal.append(draft.events, draft.setting.now);
-        if (!stored) throw new DeposedError("This Captain has been replaced.");
-        await this.take(decisions, new Map([[mission, snapshot]]));
-        if (this.open(mission) && draft.events.every(isBookkeeping)) this.flushing ??= setTimeout(() => this.flushLater(), FLUSH_MS);
-        else await this.flush();
+        await this.append(mission, snapshot, events, draft.setting.now);
+        if (!waking) await this.flush();
       });
       return { result, changed: true };
     });
+  }
+
+  /** Resolves once all that has been heard so far is stored. Until then, nobody may be told that it was heard. */
+  async flushed(): Promise<void> {
+    await this.flushing;
   }
 
   /** Throws unless nobody else has written since this Captain last did. */
   confirm(): Promise<void> {
     return this.lanes.run("ledger", () =>
       this.guard(async () => {
-        if (this.deposed || (await this.journal.catchUp()).length > 0) throw new DeposedError("This Captain has been replaced.");
+        if (this.deposed || (await this.journal.catchUp()).length > 0) throw new DeposedError();
       }),
     );
   }
@@ -150,6 +172,13 @@ export class ProjectLedger {
       this.deposed = true;
       throw error;
     }
+  }
+
+  private async append(mission: string, snapshot: Snapshot<Sortie>, events: LedgerEvent[], at: number): Promise<void> {
+    const { stored, decisions } = await this.journal.append(events, at);
+    if (!stored) throw new DeposedError();
+    await this.take(decisions, new Map([[mission, snapshot]]));
+    this.held.delete(mission);
   }
 
   private async load(mission: string): Promise<Snapshot<Sortie>> {
@@ -193,8 +222,6 @@ export class ProjectLedger {
 
   /** Views go first, so that whoever an entry wakes finds the state that it speaks of. */
   private async flush(): Promise<void> {
-    clearTimeout(this.flushing);
-    this.flushing = undefined;
     for (const [mission, snapshot] of this.unsaved) if (snapshot.state) await this.saveSortie(mission, snapshot);
     this.unsaved.clear();
     const decisions = this.unsaid.splice(0);
@@ -206,7 +233,15 @@ export class ProjectLedger {
   }
 
   private flushLater(): void {
-    this.lanes.run("ledger", () => this.guard(() => this.flush())).catch(() => undefined);
+    if (this.flushing) return;
+    const job = async (): Promise<void> => {
+      if (this.deposed) throw new DeposedError();
+      for (const [mission, { events }] of this.held) await this.append(mission, this.sorties.get(mission)!, events, Date.now());
+      if (this.unsaved.size > 0) await this.flush();
+      this.flushing = undefined;
+    };
+    this.flushing = delay(FLUSH_MS).then(() => this.lanes.run("ledger", () => this.guard(job)));
+    this.flushing.catch(() => undefined);
   }
 
   private async saveSortie(mission: string, snapshot: Snapshot<Sortie>): Promise<void> {

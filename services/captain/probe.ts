@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { type Environment, Git } from "../../shared/git/run.ts";
 import type { ProjectConfig } from "../../shared/protocol/config.ts";
 import type { Remote } from "./forge/forge.ts";
+import { emptyRemote, missingBase } from "./forge/refusals.ts";
 
 /** Checks that a remote can be read and pushed to, without cloning it or changing it. */
 export async function probe(remote: Remote, config: ProjectConfig, env: Environment): Promise<{ remote: string; base: string }> {
@@ -12,9 +13,8 @@ export async function probe(remote: Remote, config: ProjectConfig, env: Environm
     const git = new Git(folder, { ...env, ...(await remote.gitEnv()) });
     const refs = await git.text(["ls-remote", "--symref", "--", remote.url, "HEAD", "refs/heads/*"]);
     const base = config.base ?? /^ref: refs\/heads\/(\S+)\tHEAD$/m.exec(refs)?.[1];
-    if (!base) throw new Error(`${remote.url} is empty, or its default branch has no commits. Push a first commit to it.`);
-    if (!`${refs}\n`.includes(`\trefs/heads/${base}\n`))
-      throw new Error(`${remote.url} has no branch "${base}". Set the project's \`base\` in fleet.yaml.`);
+    if (!base) throw emptyRemote(remote);
+    if (!`${refs}\n`.includes(`\trefs/heads/${base}\n`)) throw missingBase(remote, base);
     await git.exec(["init", "--quiet", "--bare"]);
     const commit = await git.text(["commit-tree", await git.text(["mktree"], { input: "" })], { input: "probe" });
     await git.exec(["push", "--dry-run", "--", remote.url, `${commit}:refs/heads/${config.branchPrefix}probe`]);

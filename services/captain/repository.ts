@@ -7,6 +7,7 @@ import { adminFolder, ensureWorktree, gitDirOf, removeWorktree } from "../../sha
 import type { ProjectConfig } from "../../shared/protocol/config.ts";
 import { Lanes } from "../../shared/runtime/lanes.ts";
 import type { Forge, Remote, Workbench } from "./forge/forge.ts";
+import { emptyRemote, missingBase } from "./forge/refusals.ts";
 
 export interface Place {
   directory: string;
@@ -51,17 +52,17 @@ export class Repository {
 
   async baseBranch(): Promise<string> {
     const branch = this.place.config().base ?? (this.defaultBranch ??= await this.clone.defaultBranch());
-    if (branch === null) throw this.empty();
+    if (branch === null) throw emptyRemote(this.remote);
     return branch;
   }
 
   /** The base branch's head, freshly fetched. */
   async fetchBase(): Promise<{ branch: string; commit: string; heads: Map<string, string> }> {
     const heads = await this.clone.fetch();
-    if (heads.size === 0) throw this.empty();
+    if (heads.size === 0) throw emptyRemote(this.remote);
     const branch = await this.baseBranch();
     const commit = heads.get(branch);
-    if (!commit) throw new Error(`${this.remote.url} has no branch "${branch}". Set the project's \`base\` in fleet.yaml.`);
+    if (!commit) throw missingBase(this.remote, branch);
     return { branch, commit, heads };
   }
 
@@ -110,9 +111,5 @@ export class Repository {
       for (const what of [directory, ...branches]) this.placed.delete(what);
       await removeWorktree(this.git, directory);
     });
-  }
-
-  private empty(): Error {
-    return new Error(`${this.remote.url} is empty, or its default branch has no commits. Push a first commit to it.`);
   }
 }

@@ -26,12 +26,7 @@ async function find<T>({ bus, catalogue }: Gateway, kind: ViewKind<T>, written: 
 export const missionOf = (gateway: Gateway, written: string): Promise<Mission> =>
   find(gateway, VIEWS.mission, written, unknownMission(written));
 
-export async function requestOf(gateway: Gateway, written: string): Promise<Request> {
-  const { views, calls } = gateway.bus;
-  // A request is in the inbox a moment before its view is saved. The council service answers once it is.
-  if (!(await views.get(VIEWS.request, written)) && (await views.get(VIEWS.inbox, written))) {
-    await calls.call("council", "rebuild", { view: VIEWS.request.name, key: written });
-  }
+export function requestOf(gateway: Gateway, written: string): Promise<Request> {
   const unknown = refuse("unknown-request", `There is no request "${written}". \`fleet inbox\` lists the open ones.`);
   return find(gateway, VIEWS.request, written, unknown);
 }

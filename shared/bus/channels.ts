@@ -69,6 +69,10 @@ export class Channels {
     return entries;
   }
 
+  async at(channel: Channel, seq: number): Promise<Entry | undefined> {
+    return (await this.list(channel, seq - 1, seq))[0];
+  }
+
   /** The entries after a seq, and then each new one, until `signal` aborts. */
   follow(channel: Channel, after: number, signal: AbortSignal): AsyncGenerator<Entry> {
     return following(

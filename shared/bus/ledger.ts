@@ -9,19 +9,23 @@ import { announce, type Decision, decisionSchema, Journal } from "./journal.ts";
 import type { Stop } from "./streams.ts";
 import type { Snapshot } from "./views.ts";
 
+type Outcome<Event> = Event[] | Refusal;
+
 export interface LedgerKind<State, Event> {
   /** The view has the ledger's name and id. */
   view: ViewKind<State>;
   event: z.ZodType<Event>;
   /** `state` is null before the first event. */
   evolve(state: State | null, event: Event, at: number): State | null;
-  /** Further repeatable effects of a new state. A decision counts as done only when they have succeeded. */
-  settle?(state: State): Promise<void>;
+  /** Repeatable effects that must be done before the view shows a new state. */
+  settle?(state: State, before: State | null): Promise<void>;
+  /** Repeatable effects that point readers to the view, and so come after it. */
+  publish?(state: State): Promise<void>;
 }
 
 /**
- * All ledgers of one kind. A decision is appended, `settle` runs, the view is saved, and then its `said` events are
- * published, so that whoever an entry wakes finds the state that it speaks of. `recover` finishes what a crash cut short.
+ * All ledgers of one kind. A decision is appended, `settle` runs, the view is saved, and then come `publish` and its
+ * `said` events, so that whoever an entry wakes finds the state that it speaks of. `recover` finishes what a crash cut short.
  */
 export class Ledgers<State, Event extends { type: string }> {
   private readonly schema: z.ZodType<Omit<Decision<Event>, "seq">>;
@@ -39,7 +43,7 @@ export class Ledgers<State, Event extends { type: string }> {
   }
 
   /** Decides on the latest state, again if another instance got there first. Gives the state afterwards. */
-  run(id: string, decide: (state: State | null, now: number) => Event[] | Refusal): Promise<State | null | Refusal> {
+  run(id: string, decide: (state: State | null, now: number) => Outcome<Event> | Promise<Outcome<Event>>): Promise<State | null | Refusal> {
     return this.lanes.run(id, async () => {
       const { view } = this.kind;
       const remembered = this.finished.get(id);
@@ -51,7 +55,7 @@ export class Ledgers<State, Event extends { type: string }> {
       // An append proves that the state was the latest. Any other outcome needs a look at the ledger first.
       for (let current = !remembered; ; current = true) {
         const now = Date.now();
-        const events = decide(snapshot.state, now);
+        const events = await decide(snapshot.state, now);
         const appending = !isRefusal(events) && events.length > 0;
         const { stored, decisions } = appending
           ? await journal.append(events, now)
@@ -81,7 +85,8 @@ export class Ledgers<State, Event extends { type: string }> {
     return this.bus.streams.consume(STREAMS.ledgers, `recover-${name}`, subjects.ledger(name, "*"), async (message) => {
       const id = message.subject.split(".").at(-1)!;
       if (await this.lanes.run(id, async () => this.announced.delete(message.seq))) return;
-      await this.load(id);
+      const state = await this.load(id);
+      if (state !== null) await this.kind.publish?.(state);
       const decision = this.bus.streams.decode(message, this.schema);
       if (decision) await announce(this.bus, decision);
     });
@@ -89,13 +94,15 @@ export class Ledgers<State, Event extends { type: string }> {
 
   private async finish(id: string, snapshot: Snapshot<State>, decisions: Decision<Event>[]): Promise<void> {
     // A damaged view is being rebuilt from the start; what was said long ago must not be said again.
+    const before = snapshot.state;
     const damaged = snapshot.state === null && snapshot.revision > 0;
     for (const { events, at, seq } of decisions) {
       Object.assign(snapshot, { seq, state: events.reduce((each, event) => this.kind.evolve(each, event, at), snapshot.state) });
     }
     if (decisions.length === 0 || snapshot.state === null) return;
-    await this.kind.settle?.(snapshot.state);
+    await this.kind.settle?.(snapshot.state, before);
     snapshot.revision = await this.bus.views.save(this.kind.view, id, snapshot);
+    await this.kind.publish?.(snapshot.state);
     for (const decision of damaged ? [] : decisions) {
       await announce(this.bus, decision);
       this.announced.set(decision.seq, true);

@@ -109,6 +109,8 @@ export type Config = z.infer<typeof Config>;
 
 export const BUILT_IN_AGENTS = ["claude", "codex", "gemini", "opencode"] as const;
 
+export const agentNames = ({ agents }: Config): string[] => [...new Set([...BUILT_IN_AGENTS, ...Object.keys(agents)])];
+
 /** The project with this name or alias, in any letter case. */
 export function findProject(config: Config, written: string): string | undefined {
   const projects = Object.entries(config.projects);

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { type Document, isMap, isScalar, LineCounter, type Node, parseDocument } from "yaml";
-import { BUILT_IN_AGENTS, Config, ProjectConfig } from "../protocol/config.ts";
+import { agentNames, BUILT_IN_AGENTS, Config, ProjectConfig } from "../protocol/config.ts";
 import { sameName } from "../protocol/names.ts";
 
 export class ConfigError extends Error {}
@@ -28,7 +28,7 @@ function withoutEmpty(key: unknown, value: unknown): unknown {
 /** Also gives each use of an agent the letter case of its definition. */
 function crossCheck(config: Config): [Path, string] | undefined {
   const builtIn: readonly string[] = BUILT_IN_AGENTS;
-  const agents = [...new Set([...builtIn, ...Object.keys(config.agents)])];
+  const agents = agentNames(config);
   const users: [Path, { agent?: string }][] = [
     [[], config],
     ...(["projects", "specialists"] as const).flatMap((section) =>

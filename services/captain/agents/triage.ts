@@ -22,12 +22,12 @@ async function ask(captain: Captain, mission: string): Promise<TurnOutcome> {
   const repository = await captain.repository();
   await repository.refresh();
   const invitations = invitationsTo({ project: captain.ledger.project, mission }).slice(0, 20);
-  const entries = await Promise.all(invitations.map(({ seq }) => captain.bus.channels.list(addressChannel(captain.name), seq - 1, seq)));
+  const entries = await Promise.all(invitations.map(({ seq }) => captain.bus.channels.at(addressChannel(captain.name), seq)));
   const { description } = captain.config;
   const text = [
     instructionsFor(runtime, TRIAGE),
     `[Fleet] You are the Captain of ${captain.name}.${description ? ` ${description}` : ""} This project is invited to mission ${mission}. Call answer_invitation.`,
-    ...entries.flat().map((entry) => label(entry)),
+    ...entries.flatMap((entry) => (entry ? label(entry) : [])),
   ].join("\n\n");
 
   captain.signal.throwIfAborted();

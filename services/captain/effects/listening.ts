@@ -46,7 +46,7 @@ export function listenToMission(captain: Captain, mission: string, until?: numbe
 /** An arbitration brings in a project that has no sortie yet. Its Pods still need its own Council's approval. */
 export async function answerSummons(captain: Captain, mission: string, seq: number): Promise<void> {
   if (await captain.ledger.read(mission)) return;
-  const [entry] = await captain.bus.channels.list(missionChannel(mission), seq - 1, seq);
+  const entry = await captain.bus.channels.at(missionChannel(mission), seq);
   if (entry?.kind !== "arbitration" || !sameAuthor(entry.author, FLEET) || !addresses(entry.to, { role: "captain", name: captain.name }))
     return;
   await join(captain, mission);
@@ -105,8 +105,8 @@ export function listenToAddress(captain: Captain): Promise<void> {
 /** The invitations to a mission in full, by seq. */
 export async function invitationTexts(captain: Captain, mission: string): Promise<Map<number, string>> {
   const invitations = invitationsTo({ project: captain.ledger.project, mission });
-  const entries = await Promise.all(invitations.map(({ seq }) => captain.bus.channels.list(addressChannel(captain.name), seq - 1, seq)));
-  return new Map(entries.flat().map(({ seq, text }) => [seq, text]));
+  const entries = await Promise.all(invitations.map(({ seq }) => captain.bus.channels.at(addressChannel(captain.name), seq)));
+  return new Map(entries.filter((entry) => entry !== undefined).map(({ seq, text }) => [seq, text]));
 }
 
 export async function accept(captain: Captain, mission: string, cleared: boolean, reason: string): Promise<void> {

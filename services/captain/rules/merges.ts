@@ -10,6 +10,8 @@ export type ReportedPod = Pod & { report: Report };
 
 export const hasUnmergedReport = (pod: Pod): pod is ReportedPod => pod.report !== null && pod.report.commit !== pod.merged;
 
+const mergedPods = ({ round }: Draft): Pod[] => livePods(round).filter((pod) => pod.merged !== null && !hasUnmergedReport(pod));
+
 const namesOf = (pods: Pod[]): string => pods.map(({ name }) => name).join(", ");
 
 /** The named Pods that have something to merge. */
@@ -62,13 +64,12 @@ export function mergeVerified(draft: Draft, pods: ReportedPod[], from: string, t
   const refusal = merge(draft, pods, from, to);
   if (refusal) return refusal;
   // One prompt when the queue is done, rather than one for each part of it.
-  const live = livePods(draft.round);
-  if (live.some(({ queued }) => queued)) return undefined;
-  const merged = live.filter((pod) => pod.merged !== null && !hasUnmergedReport(pod));
+  if (livePods(draft.round).some(({ queued }) => queued)) return undefined;
+  const merged = mergedPods(draft);
   draft.notify(`verify passed, and the merge queue is empty. Merged: ${namesOf(merged)}. The round's branch is at ${shortCommit(to)}.`);
 }
 
-export function mergedSoFar({ round }: Draft): string {
-  const merged = livePods(round).filter((pod) => pod.merged !== null && !hasUnmergedReport(pod));
+export function mergedSoFar(draft: Draft): string {
+  const merged = mergedPods(draft);
   return merged.length > 0 ? `Merged so far: ${namesOf(merged)}.` : "Nothing is merged yet.";
 }

@@ -1,4 +1,4 @@
-import { BUILT_IN_AGENTS } from "../../../shared/protocol/config.ts";
+import { agentNames } from "../../../shared/protocol/config.ts";
 import { sameName } from "../../../shared/protocol/names.ts";
 import { isRefusal, refuse } from "../../../shared/protocol/refusal.ts";
 import type { CAPTAIN_TOOLS } from "../../../shared/protocol/tools.ts";
@@ -73,7 +73,7 @@ export const ROUND_HANDLERS: Handlers<RoundTools> = {
     captain.lanes.run(`spawn ${mission}`, async () => {
       const refusal = await captain.decide(mission, (draft) => maySpawn(draft, name));
       if (refusal) return refusal;
-      const agents = [...new Set([...Object.keys(captain.station.runtime.config().agents), ...BUILT_IN_AGENTS])];
+      const agents = agentNames(captain.station.runtime.config());
       const agent = written === undefined ? undefined : agents.find((each) => sameName(each, written));
       if (written !== undefined && !agent)
         return refuse("unknown-agent", `There is no agent "${written}". Leave it out, or choose from: ${agents.join(", ")}.`);

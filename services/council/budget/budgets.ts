@@ -36,8 +36,7 @@ export class Budgets {
   }
 
   async spend({ mission, source, total }: CallInput<"council", "spend">): Promise<void> {
-    const terms = await this.terms(mission);
-    await this.ensureRequest((await this.ledgers.run(mission, (state) => spend(state, source, total, terms))) as BudgetState | null);
+    await this.ensureRequest(await this.apply(mission, (state, terms) => spend(state, source, total, terms)));
   }
 
   async renew(mission: string, request: string): Promise<void> {
@@ -49,19 +48,25 @@ export class Budgets {
     const post = this.runtime.bus.streams.decode(message, Post);
     // Asking Fleet for the status does not steer the work.
     if (!post || post.to === addressOf(FLEET)) return;
-    const budget = await this.ledgers.latest(mission);
-    if (!budget) return;
-    const holding = budget.pausedBy === null ? null : await this.requests.ledgers.latest(budget.pausedBy);
-    const terms = await this.terms(mission);
-    await this.ledgers.run(mission, (state) => personActed(state, { seq: message.seq, at: message.at, kind: post.kind }, holding, terms));
+    const entry = { seq: message.seq, at: message.at, kind: post.kind };
+    const budget = await this.apply(mission, (state, terms) => (state?.pausedBy ? [] : personActed(state, entry, null, terms)));
+    if (!budget?.pausedBy) return;
+    const holding = await this.requests.ledgers.latest(budget.pausedBy);
+    await this.apply(mission, (state, terms) => personActed(state, entry, holding, terms));
   }
 
   private async ensureRequest(budget: BudgetState | null): Promise<void> {
     if (budget?.request) await this.requests.raise(budget.request);
   }
 
-  private async terms(mission: string): Promise<Terms> {
-    const parties = (await this.runtime.bus.views.get(VIEWS.mission, mission))?.projects ?? [];
-    return { mission, parties, limits: this.runtime.config().budget, requestId: (pause) => requestId(`budget ${mission} ${pause}`) };
+  /** Only a pause names the mission's projects, so they are looked up for nothing else. */
+  private async apply(mission: string, rule: (state: BudgetState | null, terms: Terms) => BudgetEvent[]): Promise<BudgetState | null> {
+    const { bus, config } = this.runtime;
+    const terms: Terms = { mission, parties: [], limits: config().budget, requestId: (pause) => requestId(`budget ${mission} ${pause}`) };
+    return (await this.ledgers.run(mission, async (state) => {
+      const events = rule(state, terms);
+      if (!events.some(({ type }) => type === "paused")) return events;
+      return rule(state, { ...terms, parties: (await bus.views.get(VIEWS.mission, mission))?.projects ?? [] });
+    })) as BudgetState | null;
   }
 }

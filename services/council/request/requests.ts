@@ -18,9 +18,13 @@ export class Requests {
       view: { ...VIEWS.request, schema: RequestState },
       event: RequestEvent,
       evolve,
-      settle: async (request) => {
+      settle: async (request, before) => {
+        if (request.state === "open" || (before && before.state !== "open")) return;
         await this.file(request);
-        if (request.state !== "open") await onClosed(request);
+        await onClosed(request);
+      },
+      publish: async (request) => {
+        if (request.state === "open") await this.file(request);
       },
     });
   }

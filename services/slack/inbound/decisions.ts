@@ -10,7 +10,6 @@ import { type Bookmark, type Document, reader, type Reading } from "../cards/rea
 import { requestDocument } from "../cards/request.ts";
 import type { Desk } from "../desk.ts";
 import { decidersOf } from "../follow/deciders.ts";
-import { readEntry } from "../outbound/draw.ts";
 import { whisper } from "../outbound/replies.ts";
 import type { Place } from "../outbound/rules/queue.ts";
 import { slackPerson } from "./admission.ts";
@@ -34,7 +33,7 @@ async function documentOf({ bus, config }: Desk, reading: Reading): Promise<Docu
     const arbitration = await bus.views.get(VIEWS.arbitration, reading.arbitration);
     return arbitration && arbitrationDocument(arbitration);
   }
-  const entry = await readEntry(bus, reading.channel, reading.seq);
+  const entry = await bus.channels.at(reading.channel, reading.seq);
   return entry && entryDocument(entry);
 }
 

@@ -1,6 +1,4 @@
-import type { Bus } from "../../../shared/bus/bus.ts";
 import { readStatus } from "../../../shared/bus/missions.ts";
-import type { Channel, Entry } from "../../../shared/protocol/entry.ts";
 import { isRefusal } from "../../../shared/protocol/refusal.ts";
 import { VIEWS } from "../../../shared/protocol/views.ts";
 import { arbitrationCard } from "../cards/arbitration.ts";
@@ -10,9 +8,6 @@ import { reminder, requestCard } from "../cards/request.ts";
 import { type Dispute, statusCard } from "../cards/status.ts";
 import type { Desk } from "../desk.ts";
 import type { Content } from "./rules/queue.ts";
-
-export const readEntry = async (bus: Bus, channel: Channel, seq: number): Promise<Entry | undefined> =>
-  (await bus.channels.list(channel, seq - 1, seq))[0];
 
 async function readDispute({ bus, memory }: Desk, id: string): Promise<Dispute[]> {
   const [arbitration, room] = await Promise.all([bus.views.get(VIEWS.arbitration, id), memory.rooms.load(id)]);
@@ -45,7 +40,7 @@ export async function draw(desk: Desk, content: Exclude<Content, { kind: "archiv
       return arbitration && arbitrationCard(hasPosts ? { ...arbitration, positions: [] } : arbitration);
     }
     case "entry": {
-      const entry = await readEntry(bus, content.channel, content.seq);
+      const entry = await bus.channels.at(content.channel, content.seq);
       return entry ? { ...entryPost(entry), mission: entry.channel.kind === "mission" ? entry.channel.id : entry.mission } : null;
     }
     case "reply":

@@ -9,8 +9,9 @@ import { Lanes } from "../runtime/lanes.ts";
 import type { Secrets } from "../runtime/secrets.ts";
 import { FloodGate } from "./flood.ts";
 import { following } from "./following.ts";
+import type { Message } from "./message.ts";
 import { Recent } from "./recent.ts";
-import { type Message, parseJson, type Stop, type Streams } from "./streams.ts";
+import { parseJson, type Stop, type Streams } from "./streams.ts";
 
 /** A message on a channel that is no entry. It stays in the stream, and readers pass over it. */
 export interface Malformed {
@@ -34,6 +35,8 @@ function nestsDeeperThan(value: unknown, levels: number): boolean {
 export class Channels {
   /** For each subject that a guest has used ids on: the seq at which each id first appeared. */
   private readonly firstUses = new LRUCache<string, { upTo: number; seqs: Map<string, number> }>({ max: 1000 });
+  /** The seq just before each channel's first message, which spares the search for it. */
+  private readonly starts = new LRUCache<string, number>({ max: 1000 });
   private readonly lanes = new Lanes();
   private readonly recent = new Recent();
 
@@ -54,10 +57,7 @@ export class Channels {
   }
 
   async *read(channel: Channel, after = 0, until = Infinity): AsyncGenerator<Entry> {
-    const filter = subjects.channel(channel);
-    const messages =
-      this.recent.between(filter.slice(0, filter.indexOf("*")), after, until) ?? this.streams.read(STREAMS.channels, filter, after, until);
-    for await (const message of messages) {
+    for await (const message of this.messages(subjects.channel(channel), after, until)) {
       const entry = this.decode(message);
       if (!("problem" in entry) && !(await this.isRepeat(entry, message.subject))) yield entry;
     }
@@ -96,6 +96,25 @@ export class Channels {
       if ("problem" in entry) await setAside?.(entry);
       else if (!(await this.isRepeat(entry, message.subject))) await handle(entry);
     });
+  }
+
+  /** Asks the server only for what lies before and after the run that this process has consumed. */
+  private async *messages(filter: string, after: number, until: number): AsyncGenerator<Message> {
+    after = Math.max(after, this.starts.get(filter) ?? 0);
+    for (let more = true; more && after < until;) {
+      if (this.recent.follows(after)) {
+        const run = this.recent.between(filter.slice(0, filter.indexOf("*")), after, until);
+        after = this.recent.newest;
+        yield* run;
+      }
+      more = false;
+      for await (const message of this.streams.read(STREAMS.channels, filter, after, until)) {
+        if (after === 0) this.starts.set(filter, message.seq - 1);
+        yield message;
+        after = message.seq;
+        if ((more = this.recent.follows(after))) break;
+      }
+    }
   }
 
   private decode(message: Message): Entry | Malformed {

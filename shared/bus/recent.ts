@@ -1,4 +1,4 @@
-import type { Message } from "./streams.ts";
+import type { Message } from "./message.ts";
 
 const MAX_MESSAGES = 4000;
 const MAX_BYTES = 8_000_000;
@@ -24,10 +24,14 @@ export class Recent {
     if (this.messages.length > MAX_MESSAGES || this.bytes > MAX_BYTES) this.keep(this.messages.slice(Math.ceil(this.messages.length / 2)));
   }
 
-  /** The messages in a range whose subjects start like this, if the run covers the whole range. */
-  between(prefix: string, after: number, until: number): Message[] | undefined {
-    const first = this.messages[0]?.seq ?? Infinity;
-    if (after + 1 < first || until > this.newest) return undefined;
+  /** Whether the run has the message that follows a seq. */
+  follows(seq: number): boolean {
+    return seq < this.newest && seq + 1 >= this.messages[0]!.seq;
+  }
+
+  /** The run's messages in a range whose subjects start like this. The run must follow `after`. */
+  between(prefix: string, after: number, until: number): Message[] {
+    const first = this.messages[0]!.seq;
     return this.messages.slice(after + 1 - first, until + 1 - first).filter(({ subject }) => subject.startsWith(prefix));
   }
 

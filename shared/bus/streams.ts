@@ -1,47 +1,29 @@
 import {
   AckPolicy,
-  DeliverPolicy,
   type JetStreamClient,
   type JetStreamManager,
   type JetStreamPublishOptions,
   type JsMsg,
   nanos,
   type NatsConnection,
-  NatsError,
 } from "nats";
 import type { Logger } from "pino";
 import type { z } from "zod";
 import { requireKnownFormat } from "../protocol/format.ts";
 import { FORMAT } from "../protocol/subjects.ts";
 import type { Link } from "./link.ts";
+import { apiCode, fromJs, type Message } from "./message.ts";
+import { Reader } from "./reader.ts";
 
-const NO_MESSAGE = 10037;
 const WRONG_LAST_SEQUENCE = [10071, 10164];
-/** Up to here, asking for messages one by one is quicker than setting up a consumer. */
-const FEW = 24;
-const BATCH = 1000;
 const ACK_WAIT_MS = 5000;
 /** Also how long the client waits before it looks again for a server that did not answer. */
 const PULL_MS = 5000;
 
-export interface Message {
-  subject: string;
-  seq: number;
-  at: number;
-  data: Uint8Array;
-}
-
 /** Ends a subscription or a consumer. */
 export type Stop = () => void;
 
-const apiCode = (error: unknown): number => (error instanceof NatsError ? (error.api_error?.err_code ?? 0) : 0);
 const decoder = new TextDecoder();
-const fromJs = (message: JsMsg): Message => ({
-  subject: message.subject,
-  seq: message.seq,
-  at: Math.floor(message.info.timestampNanos / 1e6),
-  data: message.data,
-});
 
 export function parseJson(data: Uint8Array): unknown {
   try {
@@ -52,16 +34,18 @@ export function parseJson(data: Uint8Array): unknown {
 }
 
 /** JetStream, reduced to the few operations that Fleet is built on. */
-export class Streams {
+export class Streams extends Reader {
   private readonly stops = new Set<Stop>();
 
   constructor(
     private readonly connection: NatsConnection,
-    private readonly link: Link,
-    private readonly client: JetStreamClient,
-    private readonly manager: JetStreamManager,
+    link: Link,
+    client: JetStreamClient,
+    manager: JetStreamManager,
     private readonly log: Logger,
-  ) {}
+  ) {
+    super(link, client, manager);
+  }
 
   /** Stores a record with the format version. A repeat of `id` is dropped. */
   async add(subject: string, record: object, id?: string): Promise<number> {
@@ -91,61 +75,8 @@ export class Streams {
     return parsed.data;
   }
 
-  last(stream: string, subject: string): Promise<Message | null> {
-    return this.get(stream, { last_by_subj: subject });
-  }
-
-  private async get(stream: string, query: object): Promise<Message | null> {
-    try {
-      const request = () => this.manager.streams.getMessage(stream, query as { seq: number });
-      // A server that is reloading its logins can drop a request without an answer.
-      const { subject, seq, time, data } = await this.link.sendToStore(request, { timeoutsAllowed: 1 });
-      return { subject, seq, at: time.getTime(), data };
-    } catch (error) {
-      if (apiCode(error) === NO_MESSAGE) return null;
-      throw error;
-    }
-  }
-
   async erase(stream: string, subject: string): Promise<void> {
     await this.link.sendToStore(() => this.manager.streams.purge(stream, { filter: subject }));
-  }
-
-  /** The messages stored after a seq, in order, up to `until` or the present. */
-  async *read(stream: string, filter: string, after = 0, until = Infinity): AsyncGenerator<Message> {
-    for (let count = 0; count < FEW; count++) {
-      const message = after < until ? await this.get(stream, { seq: after + 1, next_by_subj: filter }) : null;
-      if (!message || message.seq > until) return;
-      yield message;
-      after = message.seq;
-    }
-    const info = await this.manager.consumers.add(stream, {
-      filter_subject: filter,
-      deliver_policy: DeliverPolicy.StartSequence,
-      opt_start_seq: after + 1,
-      ack_policy: AckPolicy.None,
-      inactive_threshold: nanos(30_000),
-      mem_storage: true,
-      num_replicas: 1,
-    });
-    try {
-      const consumer = this.client.consumers.getPullConsumerFor(info);
-      for (let pending = info.num_pending; pending > 0;) {
-        const before = after;
-        for await (const message of await consumer.fetch({ max_messages: Math.min(pending, BATCH), expires: 5000 })) {
-          if (message.seq > until) return;
-          yield fromJs(message);
-          after = message.seq;
-          pending = message.info.pending;
-          if (pending === 0) break;
-        }
-        if (after === before) break;
-      }
-    } finally {
-      await this.manager.consumers.delete(stream, info.name).catch(() => undefined);
-    }
-    // The server can count too few pending messages (seen on 2.9.10), so only a direct look proves the end.
-    yield* this.read(stream, filter, after, until);
   }
 
   /** Live messages only: what is published while disconnected is missed. */

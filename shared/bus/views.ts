@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { STREAMS, subjects } from "../protocol/subjects.ts";
 import type { ViewKind } from "../protocol/views.ts";
-import type { Message, Stop, Streams } from "./streams.ts";
+import type { Message } from "./message.ts";
+import type { Stop, Streams } from "./streams.ts";
 
 export interface Snapshot<T> {
   /** Null when there is no view, or a damaged one. */

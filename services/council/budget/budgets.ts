@@ -1,5 +1,5 @@
 import { Ledgers } from "../../../shared/bus/ledger.ts";
-import type { Message } from "../../../shared/bus/streams.ts";
+import type { Message } from "../../../shared/bus/message.ts";
 import type { CallInput } from "../../../shared/protocol/calls.ts";
 import { addressOf, missionChannel, Post } from "../../../shared/protocol/entry.ts";
 import { FLEET } from "../../../shared/protocol/names.ts";

@@ -1,9 +1,11 @@
 import { randomId } from "../runtime/ids.ts";
 import type { Clone } from "./clone.ts";
-import { GitError } from "./run.ts";
+import { GitError, type Started } from "./run.ts";
 
 const LOCAL_REF = "refs/fleet/fence";
 const ATTEMPTS = 5;
+const MOVE = ["update-ref", "--stdin"];
+const MOVE_EXPECTED_MS = 60_000;
 /** Lets a push land on the branch that a local copy has checked out, as long as that copy is clean. */
 const LOCAL_RECEIVER = "--receive-pack=git -c receive.denyCurrentBranch=updateInstead receive-pack";
 
@@ -24,6 +26,8 @@ export interface Tenure {
 export class Fence {
   /** What the remote's fence is known to be; "" for none. */
   private remote?: string;
+  private mover?: { started: Started; expiry: NodeJS.Timeout };
+  private emptyTree?: string;
 
   private constructor(
     private readonly clone: Clone,
@@ -47,15 +51,23 @@ export class Fence {
     }
   }
 
+  /** Starts the git for the next move now, since that is most of what a move costs. The fence is verified only at the move. */
+  expectMove(): void {
+    this.mover ??= {
+      started: this.clone.git.start(MOVE),
+      expiry: setTimeout(() => void this.takeMover()().catch(() => {}), MOVE_EXPECTED_MS).unref(),
+    };
+  }
+
   /** Sets a local branch, in one transaction that verifies the fence. */
   async move(branch: string, commit: string): Promise<void> {
     const input = `verify ${LOCAL_REF} ${this.local}\nupdate refs/heads/${branch} ${commit}\n`;
     try {
-      await this.clone.git.exec(["update-ref", "--stdin"], { input });
+      await this.takeMover()(input);
     } catch {
       await this.tenure.confirm();
       await this.clone.unlock(`refs/heads/${branch}.lock`);
-      await this.clone.git.exec(["update-ref", "--stdin"], { input });
+      await this.clone.git.exec(MOVE, { input });
     }
   }
 
@@ -71,6 +83,13 @@ export class Fence {
     return this.pushAll([{ ref: `refs/heads/${branch}`, commit, expected }]);
   }
 
+  private takeMover(): Started {
+    const { mover } = this;
+    this.mover = undefined;
+    clearTimeout(mover?.expiry);
+    return mover?.started ?? this.clone.git.start(MOVE);
+  }
+
   private pushAll(branches: { ref: string; commit: string; expected: string }[]): Promise<boolean> {
     const { git, origin } = this.clone;
     const fenceRef = `refs/fleet/fences/${this.tenure.name}`;
@@ -81,10 +100,10 @@ export class Fence {
         return (ref) => lines.find((line) => line.endsWith(`\t${ref}`))?.split("\t")[0] ?? "";
       };
       let fence = this.remote ?? (await look())(fenceRef);
-      const emptyTree = await git.text(["mktree"], { input: "" });
+      this.emptyTree ??= await git.text(["mktree"], { input: "" });
       for (let attempt = 1; ; attempt++) {
         // Git skips the lease of a ref that would not change, so every push has a new mark.
-        const mark = await git.text(["commit-tree", emptyTree], { input: `Fleet epoch ${this.tenure.epoch} ${randomId()}\n` });
+        const mark = await git.text(["commit-tree", this.emptyTree], { input: `Fleet epoch ${this.tenure.epoch} ${randomId()}\n` });
         const updates = [{ ref: fenceRef, commit: mark, expected: fence }, ...branches];
         const leases = updates.map(({ ref, expected }) => `--force-with-lease=${ref}:${expected}`);
         const args = ["--atomic", "--no-verify", "--recurse-submodules=no", ...(origin.local ? [LOCAL_RECEIVER] : []), ...leases, "origin"];

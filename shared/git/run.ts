@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { type ChildProcess, execFile } from "node:child_process";
 
 /** No hook, monitor or editor may run: the files that git works on here were written by agents. */
 const SETTINGS = [
@@ -34,6 +34,9 @@ export interface GitResult {
   stderr: string;
 }
 
+/** Gives a running command its input, and waits for its end. */
+export type Started = (input?: string) => Promise<GitResult>;
+
 export class GitError extends Error {
   constructor(
     command: string,
@@ -59,23 +62,25 @@ export class Git {
     return new Git(directory, this.env);
   }
 
-  exec(args: string[], { input, env, allow = [] }: GitOptions = {}): Promise<GitResult> {
+  exec(args: string[], options: GitOptions = {}): Promise<GitResult> {
+    return this.start(args, options)(options.input);
+  }
+
+  /** Starts a command ahead of its input. */
+  start(args: string[], { env, allow = [] }: GitOptions = {}): Started {
     const all = ["-C", this.directory, ...SETTINGS.flatMap((setting) => ["-c", setting]), ...args];
-    return new Promise((resolve, reject) => {
-      const child = execFile(
-        "git",
-        all,
-        { env: { ...this.env, ...env }, maxBuffer: 1 << 29, timeout: TIMEOUT_MS },
-        (error, stdout, stderr) => {
-          const code = error ? (typeof error.code === "number" ? error.code : -1) : 0;
-          const result = { code, stdout, stderr: stderr || (code === -1 ? error!.message : "") };
-          if (code === 0 || allow.includes(code)) resolve(result);
-          else reject(new GitError(args[0]!, result));
-        },
-      );
-      // Git may exit before it has read its input; the exit code tells why.
-      child.stdin!.on("error", () => {}).end(input);
+    let child: ChildProcess | undefined;
+    const ended = new Promise<GitResult>((resolve, reject) => {
+      child = execFile("git", all, { env: { ...this.env, ...env }, maxBuffer: 1 << 29, timeout: TIMEOUT_MS }, (error, stdout, stderr) => {
+        const code = error ? (typeof error.code === "number" ? error.code : -1) : 0;
+        const result = { code, stdout, stderr: stderr || (code === -1 ? error!.message : "") };
+        if (code === 0 || allow.includes(code)) resolve(result);
+        else reject(new GitError(args[0]!, result));
+      });
     });
+    // Git may exit before it has its input; the exit code then tells why.
+    ended.catch(() => {});
+    return (input) => (child?.stdin?.on("error", () => {}).end(input), ended);
   }
 
   /** The output, without its final newline. */

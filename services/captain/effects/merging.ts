@@ -26,7 +26,7 @@ import {
   type ReportedPod,
 } from "../rules/merges.ts";
 import { targetOf } from "./stacking.ts";
-import { type Verdict, verify } from "./verify.ts";
+import { hasPassed, type Verdict, verify } from "./verify.ts";
 
 /** A merge is worked out when a Pod reports, while the Captain's model is still reading. */
 const MERGES = new LRUCache<string, string | Conflict, () => Promise<string | Conflict>>({
@@ -90,8 +90,11 @@ export async function anticipateMerges(captain: Captain, mission: string): Promi
         .filter(hasUnmergedReport)
         .filter(({ rewrittenTo }) => rewrittenTo === null)
     : [];
+  if (pods.length === 0) return;
+  const repository = await captain.repository();
+  if (captain.config.verify === undefined) repository.fence.expectMove();
   // `merge_agent` meets the same fault, and reports it.
-  if (pods.length > 0) await combine(await captain.repository(), sortie!, pods).catch(() => undefined);
+  await combine(repository, sortie!, pods).catch(() => undefined);
 }
 
 /** Moves a round's local branch to the head that the ledger has. */
@@ -111,14 +114,13 @@ export function mergeAgents(
     const sortie = captain.sortie(mission);
     const round = activeRound(sortie);
     const repository = await captain.repository();
-    const { git } = repository;
     const head = await combine(repository, sortie, pods);
     if (typeof head !== "string") {
       const others =
         pods.indexOf(head.pod) > 0 ? " Nothing was merged. The conflict may be with a Pod named before it: merge those first." : "";
       return refuse("conflict", head.message + others);
     }
-    if (captain.config.verify !== undefined && !captain.sortie(mission).verified.includes(await treeOf(git, head))) {
+    if (!(await hasPassed(captain, head))) {
       return (
         (await captain.decide(mission, (draft) => queue(draft, names))) ?? {
           status: "queued",
@@ -156,10 +158,8 @@ export async function drainMergeQueue(captain: Captain, mission: string): Promis
       return attempt(ids);
     }
     const tree = await treeOf(git, head);
-    const known = captain.sortie(mission).verified.includes(tree);
-    const verdict = known ? { passed: true, output: "" } : (failures.get(tree) ?? (await verify(captain, head)));
+    const verdict = failures.get(tree) ?? (await verify(captain, head, mission));
     if (verdict.passed) {
-      if (!known) await captain.decide(mission, (draft) => draft.add({ type: "tree-verified", tree }));
       await captain.onBranch(mission, () => captain.decide(mission, (draft) => mergeVerified(draft, pods, round.head!, head)));
       return;
     }

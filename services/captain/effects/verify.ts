@@ -1,5 +1,6 @@
 import { accepted } from "../../../shared/bus/calls.ts";
-import { randomId } from "../../../shared/runtime/ids.ts";
+import { treeOf } from "../../../shared/git/history.ts";
+import { digest, randomId } from "../../../shared/runtime/ids.ts";
 import type { Captain } from "../captain.ts";
 import { chooseHost } from "../hosts.ts";
 
@@ -8,15 +9,28 @@ export interface Verdict {
   output: string;
 }
 
-/** Has a Pod host run the project's `verify` on a commit, since that runs code that agents wrote. */
-export async function verify(captain: Captain, commit: string): Promise<Verdict> {
-  if (captain.config.verify === undefined) return { passed: true, output: "" };
+/** Names the run that a commit still needs, if any. A pass holds for one tree, and only while the commands stay the same. */
+async function runNeeded(captain: Captain, commit: string): Promise<string | undefined> {
+  const { ledger, config } = captain;
+  if (config.verify === undefined) return undefined;
+  const tree = await treeOf((await captain.repository()).git, commit);
+  const run = `${tree} ${digest(JSON.stringify([config.setup, config.verify, config.copy]))}`;
+  return ledger.project.open.some((mission) => ledger.open(mission)?.verified.includes(run)) ? undefined : run;
+}
+
+export const hasPassed = async (captain: Captain, commit: string): Promise<boolean> => !(await runNeeded(captain, commit));
+
+/** Has a Pod host run the project's `verify` on a commit, since that runs code that agents wrote. A pass is recorded in `mission`. */
+export async function verify(captain: Captain, commit: string, mission?: string): Promise<Verdict> {
+  const run = await runNeeded(captain, commit);
+  if (!run) return { passed: true, output: "" };
   const { runtime, depot } = captain.station;
   const [instance] = await Promise.all([chooseHost(runtime), depot.share(captain.name, commit)]);
   const job = { id: randomId(), project: captain.name, commit };
   for (;;) {
     captain.signal.throwIfAborted();
     const { result } = accepted(await captain.bus.calls.call("pod", "verify", job, { instance }));
+    if (result?.passed && mission) await captain.decide(mission, (draft) => draft.add({ type: "tree-verified", tree: run }));
     if (result) return result;
   }
 }

@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { rm } from "node:fs/promises";
+import { setImmediate } from "node:timers/promises";
 import { Clone } from "../../shared/git/clone.ts";
 import { Fence, type Tenure } from "../../shared/git/fence.ts";
 import type { Environment, Git } from "../../shared/git/run.ts";
-import { adminFolder, ensureWorktree, gitDirOf, removeWorktree } from "../../shared/git/worktrees.ts";
+import { adminFolder, checkOut, ensureWorktree, gitDirOf, removeWorktree } from "../../shared/git/worktrees.ts";
 import type { ProjectConfig } from "../../shared/protocol/config.ts";
 import { Lanes } from "../../shared/runtime/lanes.ts";
 import type { Forge, Remote, Workbench } from "./forge/forge.ts";
@@ -91,17 +92,19 @@ export class Repository {
   placeWorktree(directory: string, branch: string, head: () => string): Promise<void> {
     return this.lanes.run(directory, async () => {
       await this.placeBranch(branch, head);
-      const commit = head();
+      const commit = this.placed.get(branch)!;
       const before = this.placed.get(directory);
       if (before === `${branch} ${commit}`) return;
-      const worktree = this.git.at(directory);
-      if (before === undefined) {
-        await ensureWorktree(this.git, directory, { branch, commit });
-        for (const lock of ["index.lock", "HEAD.lock"]) await rm(join(adminFolder(gitDirOf(this.git), directory), lock), { force: true });
+      // Starting git holds up the process, and whoever waited for the branch can have their answer first.
+      await setImmediate();
+      if (before !== undefined || !(await ensureWorktree(this.git, directory, { branch, commit }))) {
+        const worktree = this.git.at(directory);
+        for (const lock of before ? [] : ["index.lock", "HEAD.lock"])
+          await rm(join(adminFolder(gitDirOf(this.git), directory), lock), { force: true });
+        // Neither step moves the branch, which only the fence may do.
+        if (!before?.startsWith(`${branch} `)) await worktree.exec(["symbolic-ref", "HEAD", `refs/heads/${branch}`]);
+        await checkOut(worktree, commit);
       }
-      // Neither command moves the branch, which only the fence may do.
-      if (!before?.startsWith(`${branch} `)) await worktree.exec(["symbolic-ref", "HEAD", `refs/heads/${branch}`]);
-      await worktree.exec(["read-tree", "--reset", "-u", commit]);
       this.placed.set(directory, `${branch} ${commit}`);
     });
   }

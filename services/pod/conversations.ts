@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type { Conversation } from "../../shared/agent/conversation.ts";
 import type { AgentHost } from "../../shared/agent/host.ts";
 import { POD_TOOLS } from "../../shared/protocol/tools.ts";
@@ -16,7 +17,7 @@ export class Conversations {
     private readonly siblings: Siblings,
   ) {}
 
-  /** The slot must be furnished, and its mission's siblings provided. */
+  /** The slot must have passed `setup`, and have its mission's siblings provided. */
   of(site: Site, mission: string): Conversation {
     const { slot } = site;
     const conversation =
@@ -40,6 +41,12 @@ export class Conversations {
       });
     this.open.set(slot, conversation);
     return conversation;
+  }
+
+  /** Starts the agent ahead of its prompt, and resolves when other work can go on beside that. */
+  async warm(site: Site, mission: string): Promise<void> {
+    this.of(site, mission).warm();
+    await setImmediate();
   }
 
   reportTo(slot: Slot, captain: string): void {

@@ -76,10 +76,10 @@ export class Spares {
     const spare: Spare = { slot, mission, sortie, controller: new AbortController(), settle };
     this.spares.add(spare);
     this.making.set(slot, spare.controller);
-    void Promise.all([this.checkouts.furnish(slot, spare.controller.signal), this.siblings.provide(mission, [])])
-      .then(() => {
-        if (this.spares.has(spare)) this.conversations.of(this.checkouts.siteOf(slot), mission).warm();
-      })
+    const startAgent = async (): Promise<void> => {
+      if (this.spares.has(spare)) await this.conversations.warm(this.checkouts.siteOf(slot), mission);
+    };
+    void Promise.all([this.siblings.provide(mission, []), this.checkouts.furnish(slot, spare.controller.signal, startAgent)])
       .catch((err: unknown) => {
         // The Pod's own attempt meets the same fault, and reports it.
         if (!spare.controller.signal.aborted)

@@ -43,7 +43,7 @@ export class Verifier {
       const { verify, branchPrefix } = this.checkouts.projectOf(project);
       if (!verify) return { passed: true, output: "The project has no verify command." };
       slot = this.slots.create(project, null, commit, branchPrefix);
-      await this.checkouts.furnish(slot, signal, { forAgent: false });
+      await this.checkouts.furnish(slot, signal);
       const { code, output } = await this.checkouts.siteOf(slot).run(verify, signal);
       return { passed: code === 0, output: paragraphs(gapNote(slot.furnishing!.gaps), output) };
     } catch (error) {

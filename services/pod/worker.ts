@@ -102,7 +102,10 @@ export class Worker {
     const { checkouts, conversations, siblings } = this.facilities;
     const { mission, project } = this.slot.pod;
     if (!existsSync(this.site.directory)) onActivity("setting-up");
-    const [, copies] = await Promise.all([checkouts.furnish(this.slot, signal), siblings.provide(mission, request.siblings)]);
+    const [copies] = await Promise.all([
+      siblings.provide(mission, request.siblings),
+      checkouts.furnish(this.slot, signal, () => conversations.warm(this.site, mission)),
+    ]);
     if (request.refs) await checkouts.mirror(project, request.refs);
     if (this.slot.occupied && !this.resting) await this.site.unlock(branchOf(this.slot));
     await checkouts.occupy(this.slot);

@@ -3,7 +3,7 @@ import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { digest } from "../runtime/ids.ts";
 import { Lanes } from "../runtime/lanes.ts";
-import type { Git } from "./run.ts";
+import type { Environment, Git } from "./run.ts";
 import { discard, draftPath } from "./trash.ts";
 
 /** A commit can name any LFS server, so nothing is downloaded outside the sandbox. */
@@ -18,6 +18,14 @@ export const gitDirOf = (git: Git): string => join(git.directory, ".git");
 
 /** Where git keeps a worktree's HEAD and index. It follows from the path alone, since an agent can rewrite the files that link the two. */
 export const adminFolder = (gitDir: string, directory: string): string => join(gitDir, "worktrees", `w${digest(basename(directory))}`);
+
+/** Sets a worktree's files and index to a commit, on every core, and moves no ref. */
+export async function checkOut(worktree: Git, commit: string, env?: Environment): Promise<void> {
+  const settings = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "checkout.workers", GIT_CONFIG_VALUE_0: "0" };
+  await worktree.exec(["read-tree", "--reset", "-u", "--no-recurse-submodules", commit], {
+    env: { ...PLAIN_CHECKOUT, ...settings, ...env },
+  });
+}
 
 const linkTo = (git: Git, directory: string): string => `gitdir: ${adminFolder(gitDirOf(git), directory)}\n`;
 
@@ -56,8 +64,9 @@ async function register(git: Git, directory: string, head: string): Promise<void
 /**
  * Makes a worktree on `branch`, or detached at `commit`. The branch is created at `commit` only if it is missing. A whole
  * worktree is left as it is; a half-made or deleted one is made again. Folder names must differ within a repository.
+ * Gives whether it was made.
  */
-export function ensureWorktree(git: Git, directory: string, { branch, commit }: { branch?: string; commit: string }): Promise<void> {
+export function ensureWorktree(git: Git, directory: string, { branch, commit }: { branch?: string; commit: string }): Promise<boolean> {
   return lanes.run(directory, async () => {
     confirm(git, directory);
     const ref = branch && `refs/heads/${branch}`;
@@ -65,14 +74,15 @@ export function ensureWorktree(git: Git, directory: string, { branch, commit }: 
     if (ref)
       await git.exec(["update-ref", ref, commit, ""]).catch(async (error: unknown) => (await git.resolve(ref)) ?? Promise.reject(error));
     // Git writes the index after the last file.
-    if (isWorktreeOf(git, directory) && existsSync(join(adminFolder(gitDirOf(git), directory), "index"))) return;
+    if (isWorktreeOf(git, directory) && existsSync(join(adminFolder(gitDirOf(git), directory), "index"))) return false;
     // A HEAD that names a missing commit would break every fetch of the repository.
     await register(
       git,
       directory,
       ref ? `ref: ${ref}` : await git.text(["rev-parse", "--verify", "--end-of-options", `${commit}^{commit}`]),
     );
-    await git.at(directory).exec(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"], { env: PLAIN_CHECKOUT });
+    await checkOut(git.at(directory), "HEAD");
+    return true;
   });
 }
 
@@ -112,8 +122,7 @@ export function exportCommit(git: Git, commit: string, directory: string): Promi
     const files = join(draft, "files");
     await Promise.all([files, dirname(directory)].map((folder) => mkdir(folder, { recursive: true })));
     try {
-      const env = { ...PLAIN_CHECKOUT, GIT_DIR: gitDir, GIT_WORK_TREE: files, GIT_INDEX_FILE: join(draft, "index") };
-      await git.at(files).exec(["read-tree", "--reset", "-u", "--no-recurse-submodules", commit], { env });
+      await checkOut(git.at(files), commit, { GIT_DIR: gitDir, GIT_WORK_TREE: files, GIT_INDEX_FILE: join(draft, "index") });
       await rm(label, { force: true });
       await discard(gitDir, directory);
       await rename(files, directory);

@@ -73,8 +73,11 @@ export class Checkouts {
     return project;
   }
 
-  /** Resolves when the slot's checkout has everything and has passed `setup`. One made by an older recipe is made again. */
-  furnish(slot: Slot, signal: AbortSignal, { forAgent = true } = {}): Promise<void> {
+  /**
+   * Resolves when the slot's checkout has everything and has passed `setup`. One made by an older recipe is made again.
+   * `startAgent` is for a checkout that an agent will have: it can start while Fleet notes what `setup` has left.
+   */
+  furnish(slot: Slot, signal: AbortSignal, startAgent?: () => Promise<void>): Promise<void> {
     return this.lanes.run(slot.id, async () => {
       signal.throwIfAborted();
       const site = this.siteOf(slot);
@@ -110,7 +113,8 @@ export class Checkouts {
       await ensureWorktree(site.git, site.directory, { branch, commit: slot.commit });
       const { paths, gaps } = await this.fill(site, project, copies, signal);
       const copied = Object.fromEntries((await copiesIn(site, paths)).map(({ path, content }) => [path, hashOf(content)]));
-      const leftovers = forAgent && project.setup ? await leftoversOf(site) : null;
+      await startAgent?.();
+      const leftovers = startAgent && project.setup ? await leftoversOf(site) : null;
       this.slots.save(slot, { furnishing: { recipe, detached: !branch, copied, leftovers, gaps } });
     });
   }

@@ -10,13 +10,26 @@ import type { Site } from "./site.ts";
  */
 const SURVEY = String.raw`
 common=$1 admin=$2 branch=$3 strict=$4 shared=$5
-temp=$(mktemp -d)
-trap 'rm -rf "$temp"' EXIT
 own() { git --git-dir="$admin" --work-tree=. -c core.fsmonitor=false -c core.hooksPath=/dev/null "$@"; }
-head=$(own rev-parse --verify HEAD)
-[ "$(own symbolic-ref -q HEAD)" != "refs/heads/$branch" ] || echo "@attached yes"
+facts=$(own rev-parse HEAD 'HEAD^{tree}' --symbolic-full-name HEAD --)
+set -- $facts
+head=$1 committed=$2
+echo "@head $head"
+[ "$3" != "refs/heads/$branch" ] || echo "@attached yes"
 during() { [ ! -e "$admin/$2" ] || echo "@unfinished $1"; }
 during rebase rebase-merge; during rebase rebase-apply; during merge MERGE_HEAD; during cherry-pick CHERRY_PICK_HEAD; during revert REVERT_HEAD
+
+# The usual case: nothing has changed, and there is no submodule to look into.
+if [ "$strict" = false ] &&
+  changes=$(own --no-optional-locks status --porcelain --untracked-files=normal --ignore-submodules=none 2>&1) && [ -z "$changes" ] &&
+  ! own ls-files --stage | grep -q '^160000 '
+then
+  echo "@tree $committed"
+  exit
+fi
+
+temp=$(mktemp -d)
+trap 'rm -rf "$temp"' EXIT
 [ ! -f "$admin/index" ] || cp -p "$admin/index" "$temp/index"
 staged=$(GIT_INDEX_FILE="$temp/index" own write-tree 2>/dev/null) || staged=
 
@@ -68,7 +81,6 @@ nested() {
   ); done
 }
 nested ""
-echo "@head $head"
 echo "@staged $staged"
 echo "@tree $tree"
 `;

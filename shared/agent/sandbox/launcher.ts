@@ -38,10 +38,15 @@ export const userHomeOf = (env: NodeJS.ProcessEnv): string => env.HOME || homedi
 
 const mounts = (access: Mount["access"], paths: string[]): Mount[] => paths.map((path) => ({ path, access }));
 
-function outside(folders: string[]): (path: string) => boolean {
-  const reals = folders.flatMap((folder) => real(folder) ?? []);
-  return (path) => !reals.some((folder) => within(real(path) ?? path, folder));
-}
+const reals = (paths: string[]): string[] => [...new Set(paths)].flatMap((path) => real(path) ?? []);
+
+/** `folders` are real paths. */
+const outside =
+  (folders: string[]) =>
+  (written: string): boolean => {
+    const path = real(written) ?? written;
+    return !folders.some((folder) => within(path, folder));
+  };
 
 /** Starts every agent and command: in the sandbox unless that is off, with a private home and an allow-listed environment. */
 export class Launcher {
@@ -51,6 +56,8 @@ export class Launcher {
   private readonly closedFiles = closedSystemFiles();
   private readonly running = new Set<ProcessTree>();
   private works = false;
+  private bubblewrap?: string | null;
+  readonly shell: string;
 
   constructor(
     private readonly runtime: Pick<Runtime, "home" | "config" | "secrets">,
@@ -58,6 +65,7 @@ export class Launcher {
   ) {
     this.userHome = userHomeOf(env);
     this.homes = [...new Set([this.userHome, homedir()])];
+    this.shell = this.find("bash") ?? "/bin/sh";
     this.toolchains = [...new Set(new Programs(this.homes).toolchains(env))];
   }
 
@@ -116,15 +124,13 @@ export class Launcher {
         (launch.unread ?? []).map((path) => join(workplace.directory, path)),
       ),
     ];
-    const wrapper = sandbox ? [findBubblewrap(this.env) ?? "bwrap", ...bubblewrapArguments(all(), workplace.directory)] : undefined;
+    const wrapper = sandbox
+      ? [(this.bubblewrap ??= findBubblewrap(this.env)) ?? "bwrap", ...bubblewrapArguments(all(), workplace.directory)]
+      : undefined;
     const tree = new ProcessTree({ argv, directory: workplace.directory, env, sandbox: wrapper });
     this.running.add(tree);
     void tree.ended.then(() => this.running.delete(tree));
     return tree;
-  }
-
-  get shell(): string {
-    return this.find("bash") ?? "/bin/sh";
   }
 
   async killAll(): Promise<void> {
@@ -158,8 +164,8 @@ export class Launcher {
 
   /** The host's programs, less what is secret among them. */
   private surroundings({ programs = [], named = [] }: Launch): Mount[] {
-    const closed = [this.runtime.home.root, ...this.sources()];
-    const hidden = [...this.homes, ...closed];
+    const closed = reals([this.runtime.home.root, ...this.sources()]);
+    const hidden = [...reals(this.homes), ...closed];
     const needs = new Programs(this.homes, closed);
     const needed = programs.flatMap((program) => needs.needsOf(program));
     const harmless = named.filter(outside([...hidden, "/dev", "/proc"])).filter((path) => needs.isNarrow(path));

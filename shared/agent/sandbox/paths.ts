@@ -1,4 +1,4 @@
-import { readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 
 /** Whether `path` is `folder` or lies under it. */
@@ -7,17 +7,18 @@ export const within = (path: string, folder: string): boolean => path === folder
 /** The path without links, or undefined if nothing can be reached there. */
 export function real(path: string): string | undefined {
   try {
-    return realpathSync.native(path);
+    // A launch asks about many paths that are missing, and an exception costs far more than a look.
+    return existsSync(path) ? realpathSync.native(path) : undefined;
   } catch {
     return undefined;
   }
 }
 
-export const isFolder = (path: string): boolean => real(path) !== undefined && statSync(path).isDirectory();
+export const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
 
 export function textOf(path: string): string | undefined {
   try {
-    return new TextDecoder().decode(readFileSync(path));
+    return existsSync(path) ? new TextDecoder().decode(readFileSync(path)) : undefined;
   } catch {
     return undefined;
   }

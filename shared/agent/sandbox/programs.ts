@@ -59,13 +59,13 @@ function interpreterOf(file: string): string | undefined {
 export class Programs {
   private readonly crowded: Set<string>;
 
-  /** `closed` are further folders never to choose as a whole. */
+  /** `closed` are the real paths of further folders never to choose as a whole. */
   constructor(
     private readonly homes: string[],
     closed: string[] = [],
   ) {
-    const folders = [...CROWDED, ...closed, ...homes.flatMap((home) => CROWDED_IN_HOME.map((name) => join(home, name)))];
-    this.crowded = new Set(folders.map((folder) => real(folder) ?? folder));
+    const folders = [...CROWDED, ...homes.flatMap((home) => CROWDED_IN_HOME.map((name) => join(home, name)))];
+    this.crowded = new Set([...closed, ...folders.map((folder) => real(folder) ?? folder)]);
   }
 
   /** Everything on PATH, with the installations that it belongs to. */

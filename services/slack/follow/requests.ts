@@ -61,6 +61,8 @@ async function showRoom(desk: Desk, arbitration: Arbitration): Promise<Place[]> 
 }
 
 export async function showRequest(desk: Desk, request: Request): Promise<void> {
+  // A card that is up needs only its edit, and must not wait behind the mission's other news.
+  if (request.state !== "open" && (await desk.memory.cards.load(request.id))?.routed) return void (await addCopies(desk, request.id, []));
   const threads = (await showMission(desk, request.mission))?.threads ?? [];
   const arbitration =
     request.kind === "ruling" && request.arbitration ? await desk.bus.views.get(VIEWS.arbitration, request.arbitration) : null;

@@ -1,30 +1,12 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import PQueue from "p-queue";
 import { STREAMS } from "../../shared/protocol/subjects.ts";
 import { toFirstTurn } from "../harness/steps.ts";
 import { waitFor } from "../harness/wait.ts";
+import { footprint, sum } from "./footprint.ts";
 import { interleave, now, printFact, printRow, timed } from "./measure.ts";
-
-const TICKS_PER_SECOND = 100;
-const proc = (pid, file) => (existsSync(`/proc/${pid}/${file}`) ? readFileSync(`/proc/${pid}/${file}`, "utf8") : "");
-const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
-const statOf = (pid) => proc(pid, "stat").split(") ").at(-1).split(" ");
-
-/** What the supervisor and everything under it hold. Memory is the proportional set size, which counts shared pages once. */
-async function footprint(fleet) {
-  const everyone = readdirSync("/proc").filter((name) => /^\d+$/.test(name));
-  const pids = [statOf((await fleet.pids()).captain)[1]];
-  for (const pid of pids) pids.push(...everyone.filter((each) => statOf(each)[1] === pid));
-  return {
-    processes: pids.length,
-    agents: pids.filter((pid) => proc(pid, "cmdline").includes("puppet-agent")).length,
-    mebibytes: Math.round(sum(pids.map((pid) => Number(/^Pss:\s+(\d+)/m.exec(proc(pid, "smaps_rollup"))?.[1] ?? 0))) / 1024),
-    files: sum(pids.map((pid) => readdirSync(`/proc/${pid}/fd`).length)),
-    ticks: sum(pids.map((pid) => Number(statOf(pid)[11]) + Number(statOf(pid)[12]))),
-  };
-}
 
 const each = (count, concurrency, job) => new PQueue({ concurrency }).addAll(Array.from({ length: count }, (_, n) => () => job(n)));
 
@@ -51,7 +33,7 @@ export async function idle(stage) {
   const [before, start] = [await footprint(fleet), now()];
   await delay(30_000);
   const after = await footprint(fleet);
-  const share = ((after.ticks - before.ticks) / TICKS_PER_SECOND / (now() - start)) * 1e5;
+  const share = ((after.cpuMs - before.cpuMs) / (now() - start)) * 100;
   printFact(
     "30 idle projects",
     `${fleet.puppets.all.length} turns, ${after.agents} agent processes, ${share.toFixed(2)}% of a core, ${after.mebibytes} MiB`,

@@ -1,7 +1,8 @@
 // `npm run bench [-- GROUP…]`. Every row goes through a real fleet with the sandbox on, beside its baseline.
+import { crowd } from "./crowd.ts";
 import { history, idle, soak } from "./endurance.ts";
 import { printHeader } from "./measure.ts";
-import { crowd, slack, throughput, wake } from "./messages.ts";
+import { slack, throughput, wake } from "./messages.ts";
 import { Stage } from "./stage.ts";
 import { flow, merging, spawning } from "./work.ts";
 

@@ -7,9 +7,9 @@ import { interleave, now, printRow, timed } from "./measure.ts";
 import { DIST } from "./stage.ts";
 
 /** Posts to a mission's idle Captain, and gives the time until it has its prompt. */
-async function wakeCaptain(fleet, client, mission, project, author = "guest.bench") {
+async function wakeCaptain(fleet, client, mission, project) {
   const start = now();
-  client.publish(`fleet.mission.${mission}.${author}`, JSON.stringify({ text: "hello", to: project }));
+  client.publish(`fleet.mission.${mission}.guest.bench`, JSON.stringify({ text: "hello", to: project }));
   const turn = await fleet.captain(mission, project).turn();
   await turn.end();
   return turn.receivedAt - start;
@@ -110,24 +110,4 @@ export async function throughput(stage) {
     await interleave({ runs: 5, warmUp: 1, restMs: 2000 }, all("fleet"), all("baseline")),
     2,
   );
-}
-
-export async function crowd(stage) {
-  const fleet = await stage.fleet({ config: { maxAgents: 64 } });
-  const projects = Array.from({ length: 8 }, (_, n) => `api${n}`);
-  for (const project of projects) fleet.addProject(project);
-  const agents = [];
-  for (let n = 0; n < 64; n++) agents.push([await idleCaptain(fleet, projects[n % 8]), projects[n % 8]]);
-  const client = await stage.service(fleet, "operator");
-  const turns = async (agent, count) => {
-    const samples = [];
-    for (let n = 0; n < count; n++) samples.push(await timed(() => wakeCaptain(fleet, client, ...agent, "member.bench")));
-    return samples;
-  };
-  const samples = await interleave(
-    { runs: 3, warmUp: 1, restMs: 500 },
-    () => Promise.all(agents.map((agent) => turns(agent, 5))),
-    () => turns(agents[0], 20),
-  );
-  printRow("a whole turn, with 64 agents at once", { fleet: samples.fleet.flat(2), baseline: samples.baseline.flat() }, 20);
 }

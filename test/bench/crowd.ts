@@ -17,7 +17,7 @@ export async function crowd(stage) {
     await fleet.entry(missions[n], "Done.");
   }
   const client = await stage.service(fleet, "operator");
-  const answers = new EventEmitter();
+  const answers = new EventEmitter().setMaxListeners(0);
   client.subscribe("fleet.mission.*.captain.*", { callback: (_, { subject }) => answers.emit(subject.split(".")[2]) });
 
   const turns = async (mission, count, ms) => {

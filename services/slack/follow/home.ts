@@ -1,7 +1,6 @@
 import { LRUCache } from "lru-cache";
-import { readStatus } from "../../../shared/bus/missions.ts";
+import { Mirror } from "../../../shared/bus/mirror.ts";
 import { isPerson } from "../../../shared/protocol/names.ts";
-import { isRefusal } from "../../../shared/protocol/refusal.ts";
 import { endedWithoutSortie } from "../../../shared/protocol/status.ts";
 import { VIEWS } from "../../../shared/protocol/views.ts";
 import { digest } from "../../../shared/runtime/ids.ts";
@@ -19,9 +18,11 @@ const PACE_MS = 2000;
 export class Homes {
   private readonly viewers = new LRUCache<string, { hash?: string }>({ max: 200, ttl: WATCHED_MS });
   private readonly lanes = new Lanes();
+  private readonly mirror: Mirror;
   private refresh?: NodeJS.Timeout;
 
   constructor(private readonly desk: Desk) {
+    this.mirror = new Mirror(desk.bus);
     const changed = (): void => {
       if (this.refresh || this.viewers.keys().next().done) return;
       this.refresh = setTimeout(() => {
@@ -40,15 +41,16 @@ export class Homes {
   }
 
   private async missionsOf(user: string): Promise<HomeMission[]> {
-    const { bus, workspace } = this.desk;
-    const mine = (await bus.views.list(VIEWS.mission)).filter(({ members }) =>
+    const { workspace } = this.desk;
+    await this.mirror.catchUp();
+    const mine = [...this.mirror.missions.values()].filter(({ members }) =>
       members.some((each) => isPerson(each) && each.name === user),
     );
     const found: HomeMission[] = [];
-    for (const { id, threads } of mine.toReversed()) {
-      const status = await readStatus(bus, id);
-      if (!isRefusal(status) && status.state !== "archived" && !endedWithoutSortie(status))
-        found.push({ status, url: threads[0] && (await workspace.linkTo(threads[0])) });
+    for (const mission of mine.toReversed()) {
+      const [status, [thread]] = [this.mirror.statusOf(mission), mission.threads];
+      if (status.state !== "archived" && !endedWithoutSortie(status))
+        found.push({ status, url: thread && (await workspace.linkTo(thread)) });
       if (found.length === MOST_MISSIONS) break;
     }
     return found;

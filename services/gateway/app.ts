@@ -22,13 +22,28 @@ import { workRoutes } from "./routes/work.ts";
 const LARGEST_BODY = 25 * 1024 * 1024;
 const SUBJECTS = [missionRoutes, channelRoutes, requestRoutes, workRoutes, changeRoutes, tokenRoutes, homeRoutes, metricRoutes];
 
+const [SELF, NONE] = [["'self'"], ["'none'"]];
+const POLICY = {
+  defaultSrc: NONE,
+  scriptSrc: SELF,
+  styleSrc: SELF,
+  fontSrc: SELF,
+  imgSrc: SELF,
+  connectSrc: SELF,
+  baseUri: NONE,
+  formAction: NONE,
+  frameAncestors: NONE,
+  requireTrustedTypesFor: ["'script'"],
+  trustedTypes: NONE,
+};
+
 export function buildApp(gateway: Gateway): Hono {
   const api: Api = new Hono();
   api.use(signedInOr(gateway, tokenHolderOnly(gateway)), warnOfWrongConfig(gateway));
   for (const addRoutes of SUBJECTS) addRoutes(api, gateway);
 
   const app = new Hono();
-  app.use(secureHeaders());
+  app.use(secureHeaders({ contentSecurityPolicy: POLICY }));
   app.post("*", bodyLimit({ maxSize: LARGEST_BODY, onError: (c) => c.json(refuse("too-large", "This is too large. Shorten it."), 413) }));
   githubRoutes(app, gateway);
   app.use(sameSiteOnly(gateway));

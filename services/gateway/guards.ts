@@ -1,13 +1,17 @@
 import type { MiddlewareHandler } from "hono";
-import { timingSafeEqual } from "hono/utils/buffer";
+import { timingSafeEqual } from "node:crypto";
 import { Person } from "../../shared/protocol/names.ts";
 import { causeOf, refuse } from "../../shared/protocol/refusal.ts";
 import { followConfig } from "../../shared/runtime/config-file.ts";
+import { digest } from "../../shared/runtime/ids.ts";
 import type { Authenticated, Gateway } from "./gateway.ts";
 import { parse } from "./http.ts";
 import { originOf } from "./listener.ts";
 
 const Surface = Person.shape.surface.extract(["cli", "console", "mcp"]).default("cli");
+
+/** Only values of one length can be compared in constant time. */
+const hashOf = (token: string): Buffer => Buffer.from(digest(token, 64));
 
 /** A web page can reach loopback from another site, or through a name that it has pointed there. */
 export const sameSiteOnly =
@@ -27,7 +31,7 @@ export const tokenHolderOnly =
   ({ token, owner }: Gateway): MiddlewareHandler<Authenticated> =>
   async (c, next) => {
     const offered = /^Bearer (.+)$/i.exec(c.req.header("authorization") ?? "")?.[1] ?? "";
-    if (!(await timingSafeEqual(offered, token))) {
+    if (!timingSafeEqual(hashOf(offered), hashOf(token))) {
       return c.json(refuse("unauthenticated", "Send the home's token, from secrets/token, as a bearer token."), 401);
     }
     c.set("person", { ...owner, surface: parse(Surface, c.req.header("fleet-surface")) });

@@ -1,6 +1,5 @@
 import { serveStatic } from "@hono/node-server/serve-static";
 import type { Context, Hono, MiddlewareHandler } from "hono";
-import { secureHeaders } from "hono/secure-headers";
 import { join } from "node:path";
 import { z } from "zod";
 import { refuse } from "../../../shared/protocol/refusal.ts";
@@ -14,21 +13,6 @@ import { fleetDetail } from "./fleet-detail.ts";
 import { missionDetail } from "./mission-detail.ts";
 import { LINK_MINUTES, Sessions } from "./sessions.ts";
 import { Spending } from "./spending.ts";
-
-const [SELF, NONE] = [["'self'"], ["'none'"]];
-const POLICY = {
-  defaultSrc: NONE,
-  scriptSrc: SELF,
-  styleSrc: SELF,
-  fontSrc: SELF,
-  imgSrc: SELF,
-  connectSrc: SELF,
-  baseUri: NONE,
-  formAction: NONE,
-  frameAncestors: NONE,
-  requireTrustedTypesFor: ["'script'"],
-  trustedTypes: NONE,
-};
 
 /** A header and not a cookie: a browser sends a cookie to every port of 127.0.0.1, and an agent can listen on one. */
 const sessionOf = (c: Context): string | undefined => c.req.header("fleet-session");
@@ -54,7 +38,6 @@ export function consoleRoutes(app: Hono, api: Api, gateway: Gateway): void {
     c.header("cache-control", "no-cache");
     return serveStatic({ root: join(gateway.installDir, "console") })(c, next);
   };
-  app.use(secureHeaders({ contentSecurityPolicy: POLICY }));
   app.get("/", files);
   app.get("/assets/*", files);
 

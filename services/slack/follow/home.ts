@@ -43,9 +43,7 @@ export class Homes {
   private async missionsOf(user: string): Promise<HomeMission[]> {
     const { workspace } = this.desk;
     await this.mirror.catchUp();
-    const mine = [...this.mirror.missions.values()].filter(({ members }) =>
-      members.some((each) => isPerson(each) && each.name === user),
-    );
+    const mine = [...this.mirror.missions.values()].filter(({ members }) => members.some((each) => isPerson(each) && each.name === user));
     const found: HomeMission[] = [];
     for (const mission of mine.toReversed()) {
       const [status, [thread]] = [this.mirror.statusOf(mission), mission.threads];

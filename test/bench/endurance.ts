@@ -8,6 +8,9 @@ import { waitFor } from "../harness/wait.ts";
 import { footprint, sum } from "./footprint.ts";
 import { interleave, now, printFact, printRow, timed } from "./measure.ts";
 
+/** Captains step down after a minute, and Node then gives back the memory that it no longer uses. */
+const REST_MS = 150_000;
+
 const each = (count, concurrency, job) => new PQueue({ concurrency }).addAll(Array.from({ length: count }, (_, n) => () => job(n)));
 
 async function answerQuestion(fleet, project) {
@@ -28,8 +31,7 @@ export async function idle(stage) {
   const fleet = await stage.fleet();
   const projects = addProjects(fleet, 30);
   await each(30, 2, (n) => answerQuestion(fleet, projects[n]));
-  // Captains step down after a minute, and Node then collects its garbage once.
-  await delay(150_000);
+  await delay(REST_MS);
   const [before, start] = [await footprint(fleet), now()];
   await delay(30_000);
   const after = await footprint(fleet);
@@ -55,7 +57,7 @@ export async function history(stage) {
   await delay(5000);
 
   const turns = new Map();
-  const compare = async (path, runs, measure) =>
+  const compare = async (path, runs, measure, { target } = { target: 1.5 }) =>
     printRow(
       `${path}, with a year of history`,
       await interleave(
@@ -63,7 +65,7 @@ export async function history(stage) {
         (run) => measure(old, run),
         (run) => measure(fresh, run),
       ),
-      1.5,
+      target,
     );
   await compare("a Captain's start", 20, async (fleet, run) => {
     const start = now();
@@ -76,6 +78,12 @@ export async function history(stage) {
   await compare("the `post` tool", 50, (fleet) => timed(() => turns.get(fleet).must("post", { text: "Still reading." })));
   await compare("the `read_channel` tool", 50, (fleet) => timed(() => turns.get(fleet).must("read_channel")));
   await compare("`fleet status` of the whole fleet", 10, (fleet) => timed(() => fleet.json("status")));
+  await compare("`fleet log`", 10, (fleet) => timed(() => fleet.json("log", turns.get(fleet).mission)), {});
+  await compare("`fleet stop`", 10, (fleet) => timed(() => fleet.json("stop", turns.get(fleet).mission)), {});
+  const listMissions = async (fleet) => {
+    for await (const update of fleet.api.lines("/console/feed")) return update;
+  };
+  await compare("the console's list of all missions", 10, (fleet) => timed(() => listMissions(fleet)), {});
 }
 
 export async function soak(stage) {
@@ -98,7 +106,7 @@ export async function soak(stage) {
   };
   const level = async (path) => {
     await waitFor("the agents to end", async () => (await footprint(fleet)).agents === 0);
-    await delay(20_000);
+    await delay(REST_MS);
     const { processes, mebibytes, files } = await footprint(fleet);
     const consumers = sum(
       await Promise.all(Object.values(STREAMS).map(async (name) => (await manager.streams.info(name)).state.consumer_count)),

@@ -78,9 +78,13 @@ export async function slack(stage) {
     });
     return timed(() => to.delivery.event(to.envelope({ ...message, type: "app_mention" })));
   };
+  const prompted = [];
   const mention = async () => {
+    const start = now();
     const sample = await acknowledge(workspace);
-    await (await captain.turn()).end();
+    turn = await captain.turn();
+    prompted.push(turn.receivedAt - start);
+    await turn.end();
     return sample;
   };
   printRow(
@@ -88,6 +92,7 @@ export async function slack(stage) {
     await interleave({ runs: 60, warmUp: 10, restMs: 50 }, mention, () => acknowledge(bare)),
     3,
   );
+  printRow("a Slack mention in a thread, to the Captain's prompt", { fleet: prompted.slice(10) });
 }
 
 export async function throughput(stage) {

@@ -44,7 +44,9 @@ export class Conversations {
   }
 
   /** Starts the agent ahead of its prompt, and resolves when other work can go on beside that. */
-  async warm(site: Site, mission: string): Promise<void> {
+  async warm(site: Site, mission: string, signal: AbortSignal): Promise<void> {
+    await this.siblings.provide(mission, []);
+    signal.throwIfAborted();
     this.of(site, mission).warm();
     await setImmediate();
   }

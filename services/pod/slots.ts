@@ -10,7 +10,7 @@ import type { Runtime } from "../../shared/runtime/service.ts";
 
 /** What Fleet itself put in a checkout, and so is not the Pod's work. */
 export const Furnishing = z.object({
-  /** A hash of everything beside the commit that decides how a checkout turns out. */
+  /** See `recipeOf`. */
   recipe: z.string(),
   /** A spare is made before its branch has a name. */
   detached: z.boolean(),

@@ -77,9 +77,10 @@ export class Spares {
     this.spares.add(spare);
     this.making.set(slot, spare.controller);
     const startAgent = async (): Promise<void> => {
-      if (this.spares.has(spare)) await this.conversations.warm(this.checkouts.siteOf(slot), mission);
+      if (this.spares.has(spare)) await this.conversations.warm(this.checkouts.siteOf(slot), mission, spare.controller.signal);
     };
-    void Promise.all([this.siblings.provide(mission, []), this.checkouts.furnish(slot, spare.controller.signal, startAgent)])
+    void this.checkouts
+      .furnish(slot, spare.controller.signal, startAgent)
       .catch((err: unknown) => {
         // The Pod's own attempt meets the same fault, and reports it.
         if (!spare.controller.signal.aborted)

@@ -102,10 +102,8 @@ export class Worker {
     const { checkouts, conversations, siblings } = this.facilities;
     const { mission, project } = this.slot.pod;
     if (!existsSync(this.site.directory)) onActivity("setting-up");
-    const [copies] = await Promise.all([
-      siblings.provide(mission, request.siblings),
-      checkouts.furnish(this.slot, signal, () => conversations.warm(this.site, mission)),
-    ]);
+    const startAgent = (): Promise<void> => conversations.warm(this.site, mission, signal);
+    const [copies] = await Promise.all([siblings.provide(mission, request.siblings), checkouts.furnish(this.slot, signal, startAgent)]);
     if (request.refs) await checkouts.mirror(project, request.refs);
     if (this.slot.occupied && !this.resting) await this.site.unlock(branchOf(this.slot));
     await checkouts.occupy(this.slot);

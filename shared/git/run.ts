@@ -8,6 +8,8 @@ const SETTINGS = [
   "gc.auto=0",
   "maintenance.auto=false",
   "commit.gpgSign=false",
+  // One for each core.
+  "checkout.workers=0",
 ];
 const UNATTENDED = { GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", GIT_EDITOR: "true", LC_ALL: "C", SSH_ASKPASS_REQUIRE: "never" };
 const IDENTITY = {

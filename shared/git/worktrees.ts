@@ -19,12 +19,9 @@ export const gitDirOf = (git: Git): string => join(git.directory, ".git");
 /** Where git keeps a worktree's HEAD and index. It follows from the path alone, since an agent can rewrite the files that link the two. */
 export const adminFolder = (gitDir: string, directory: string): string => join(gitDir, "worktrees", `w${digest(basename(directory))}`);
 
-/** Sets a worktree's files and index to a commit, on every core, and moves no ref. */
+/** Sets a worktree's files and index to a commit, and moves no ref. */
 export async function checkOut(worktree: Git, commit: string, env?: Environment): Promise<void> {
-  const settings = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "checkout.workers", GIT_CONFIG_VALUE_0: "0" };
-  await worktree.exec(["read-tree", "--reset", "-u", "--no-recurse-submodules", commit], {
-    env: { ...PLAIN_CHECKOUT, ...settings, ...env },
-  });
+  await worktree.exec(["read-tree", "--reset", "-u", "--no-recurse-submodules", commit], { env: { ...PLAIN_CHECKOUT, ...env } });
 }
 
 const linkTo = (git: Git, directory: string): string => `gitdir: ${adminFolder(gitDirOf(git), directory)}\n`;

@@ -164,7 +164,7 @@ export const Sortie = z.object({
   pending: z.array(Pending),
   requestsRaised: z.number(),
   arbitrations: z.array(Name),
-  /** Trees on which `verify` passed, each with a hash of the commands. */
+  /** Trees on which `verify` passed, each with a hash of how it was run. */
   verified: z.array(z.string()),
   /** Faults that have been announced and not yet mended, by what was being done. */
   troubles: z.record(z.string(), z.string()),

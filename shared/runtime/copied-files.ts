@@ -1,11 +1,13 @@
 import { isUtf8 } from "node:buffer";
+import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parse } from "dotenv";
-import type { ProjectConfig } from "../protocol/config.ts";
+import type { Config, ProjectConfig } from "../protocol/config.ts";
 import type { Home } from "./home.ts";
+import { digest } from "./ids.ts";
 import { secretValues } from "./secrets.ts";
 
 export interface CopiedFile {
@@ -64,3 +66,9 @@ export function secretsIn(files: CopiedFile[]): string[] {
   const values = files.filter(({ content }) => isUtf8(content)).flatMap(({ content }) => secretsInText(new TextDecoder().decode(content)));
   return [...new Set(values)].filter((value) => !PLACEHOLDER.test(value));
 }
+
+export const hashOf = (content: Buffer): string => createHash("sha256").update(content).digest("hex");
+
+/** A hash of everything beside the commit that decides how a checkout turns out. */
+export const recipeOf = ({ sandbox, readPaths, passEnv }: Config, { setup, copy }: ProjectConfig, copies: CopiedFile[]): string =>
+  digest(JSON.stringify([setup, copy, copies.map(({ path, content }) => [path, hashOf(content)]), sandbox, readPaths, passEnv]));

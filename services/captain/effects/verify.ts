@@ -1,5 +1,6 @@
 import { accepted } from "../../../shared/bus/calls.ts";
 import { treeOf } from "../../../shared/git/history.ts";
+import { readCopiedFiles, recipeOf } from "../../../shared/runtime/copied-files.ts";
 import { digest, randomId } from "../../../shared/runtime/ids.ts";
 import type { Captain } from "../captain.ts";
 import { chooseHost } from "../hosts.ts";
@@ -9,12 +10,14 @@ export interface Verdict {
   output: string;
 }
 
-/** Names the run that a commit still needs, if any. A pass holds for one tree, and only while the commands stay the same. */
+/** Names the run that a commit still needs, if any. A pass holds for one tree, and only for the same command in the same kind of checkout. */
 async function runNeeded(captain: Captain, commit: string): Promise<string | undefined> {
   const { ledger, config } = captain;
   if (config.verify === undefined) return undefined;
   const tree = await treeOf((await captain.repository()).git, commit);
-  const run = `${tree} ${digest(JSON.stringify([config.setup, config.verify, config.copy]))}`;
+  const { runtime } = captain.station;
+  const recipe = recipeOf(runtime.config(), config, await readCopiedFiles(runtime.home, captain.name, config));
+  const run = `${tree} ${digest(`${recipe} ${config.verify}`)}`;
   return ledger.project.open.some((mission) => ledger.open(mission)?.verified.includes(run)) ? undefined : run;
 }
 

@@ -10,14 +10,13 @@ import { seedSubmodules } from "../../../shared/git/submodules.ts";
 import { discard } from "../../../shared/git/trash.ts";
 import { adminFolder, attachWorktree, ensureWorktree } from "../../../shared/git/worktrees.ts";
 import { type ProjectConfig, unknownProject } from "../../../shared/protocol/config.ts";
-import { type CopiedFile, secretsIn } from "../../../shared/runtime/copied-files.ts";
-import { digest } from "../../../shared/runtime/ids.ts";
+import { type CopiedFile, hashOf, recipeOf, secretsIn } from "../../../shared/runtime/copied-files.ts";
 import { Lanes } from "../../../shared/runtime/lanes.ts";
 import type { Runtime } from "../../../shared/runtime/service.ts";
 import type { Conversations } from "../conversations.ts";
 import { setupFailure } from "../rules/messages.ts";
 import { branchOf, hasPod, type PodSlot, refFolderOf, type Slot, type Slots } from "../slots.ts";
-import { copiesIn, hashOf, loadCopies, placeCopies, requireCopies } from "./copies.ts";
+import { copiesIn, loadCopies, placeCopies, requireCopies } from "./copies.ts";
 import { Ports } from "./ports.ts";
 import { Site } from "./site.ts";
 import { leftoversOf } from "./survey.ts";
@@ -85,17 +84,7 @@ export class Checkouts {
       const copies = await loadCopies(this.runtime, slot.project, project);
       if (slot.port === null) this.slots.save(slot, { port: await this.ports.take() });
 
-      const { sandbox, readPaths, passEnv } = this.runtime.config();
-      const recipe = digest(
-        JSON.stringify([
-          project.setup,
-          project.copy,
-          copies.map(({ path, content }) => [path, hashOf(content)]),
-          sandbox,
-          readPaths,
-          passEnv,
-        ]),
-      );
+      const recipe = recipeOf(this.runtime.config(), project, copies);
       const whole = slot.furnishing !== null && existsSync(site.directory);
       if (whole && slot.occupied) {
         // The checkout may hold older values than the source does.

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { existsSync, lstatSync } from "node:fs";
 import { appendFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -9,8 +8,6 @@ import type { Runtime } from "../../../shared/runtime/service.ts";
 import type { Site } from "./site.ts";
 
 const lanes = new Lanes();
-
-export const hashOf = (content: Buffer): string => createHash("sha256").update(content).digest("hex");
 
 /** Reads a project's `copy` files and learns their secrets. */
 export async function loadCopies({ home, secrets }: Runtime, name: string, project: ProjectConfig): Promise<CopiedFile[]> {

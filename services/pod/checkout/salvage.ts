@@ -3,8 +3,9 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { commitTree } from "../../../shared/git/history.ts";
 import { adminFolder, isWorktreeOf } from "../../../shared/git/worktrees.ts";
+import { hashOf } from "../../../shared/runtime/copied-files.ts";
 import { type Findings, unsavable } from "../rules/work.ts";
-import { copiesIn, hashOf } from "./copies.ts";
+import { copiesIn } from "./copies.ts";
 import type { Site } from "./site.ts";
 import { survey, uncommittedPaths } from "./survey.ts";
 

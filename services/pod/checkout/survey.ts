@@ -22,6 +22,7 @@ during rebase rebase-merge; during rebase rebase-apply; during merge MERGE_HEAD;
 # The usual case: nothing has changed, and there is no submodule to look into.
 if [ "$strict" = false ] &&
   changes=$(own --no-optional-locks status --porcelain --untracked-files=normal --ignore-submodules=none 2>&1) && [ -z "$changes" ] &&
+  [ "$(own rev-parse --verify HEAD)" = "$head" ] &&
   ! own ls-files --stage | grep -q '^160000 '
 then
   echo "@tree $committed"

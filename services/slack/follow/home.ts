@@ -31,6 +31,7 @@ export class Homes {
       }, PACE_MS).unref();
     };
     desk.bus.views.watch(VIEWS.request, ">", changed);
+    desk.bus.views.watch(VIEWS.inbox, ">", changed);
     desk.bus.views.watch(VIEWS.mission, ">", changed);
     desk.bus.views.watch(VIEWS.sortie, ">", changed);
   }

@@ -28,12 +28,12 @@ export async function spend(captain: Captain, id: string, revision: string, purp
 export async function actOnDecision(captain: Captain, mission: string, id: string): Promise<void> {
   const pending = captain.ledger.open(mission)?.pending.find((each) => each.id === id);
   if (!pending || pending.withdrawn !== null) return;
-  const request = await captain.bus.views.get(VIEWS.request, id);
+  const use = async (): Promise<boolean> =>
+    !isSpentAtOnce(pending) || spend(captain, id, pending.revision, `${pending.purpose} of round ${pending.round}`);
+  // Only an approval can be spent, so trying need not wait for the verdict. A try that came before the verdict is made again.
+  const [request, usable] = await Promise.all([captain.bus.views.get(VIEWS.request, id), use()]);
   if (!request || request.state === "open") return;
-  const unusable =
-    request.state === "approved" &&
-    isSpentAtOnce(pending) &&
-    !(await spend(captain, id, pending.revision, `${pending.purpose} of round ${pending.round}`));
+  const unusable = request.state === "approved" && !usable && !(await use());
   await captain.decide(mission, (draft) => applyDecision(draft, unusable ? { ...request, state: "lapsed" } : request));
 }
 

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
 import { STREAMS, subjects } from "../../../shared/protocol/subjects.ts";
 import { VIEWS } from "../../../shared/protocol/views.ts";
 import { Lanes } from "../../../shared/runtime/lanes.ts";
@@ -14,6 +15,7 @@ const GATHER_MS = 50;
 export async function followFleet(desk: Desk): Promise<void> {
   const { views, channels, streams } = desk.bus;
   const lanes = new Lanes();
+  const approved = new LRUCache<string, true>({ max: 100 });
   const gathering = new Map<string, Promise<void>>();
   const refreshStatus = (mission: string): Promise<void> => {
     const refresh =
@@ -32,7 +34,12 @@ export async function followFleet(desk: Desk): Promise<void> {
   await views.consume("slack-arbitrations", VIEWS.arbitration, (each) => lanes.run(each.id, () => showArbitration(desk, each)));
   await views.consume("slack-requests", VIEWS.request, (request) => {
     if (request.state === "open") remindOf(request);
-    return lanes.run(request.arbitration ?? request.id, () => showRequest(desk, request));
+    return lanes.run(request.arbitration ?? request.id, async () => {
+      // Spending an approval changes its view, and not its card.
+      if (request.state === "approved" && approved.has(request.id)) return;
+      await showRequest(desk, request);
+      if (request.state === "approved") approved.set(request.id, true);
+    });
   });
   // A budget names its mission only in its subject.
   await streams.consume(STREAMS.views, "slack-budgets", subjects.view(VIEWS.budget.name, "*"), ({ subject }) =>

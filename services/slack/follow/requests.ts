@@ -10,14 +10,18 @@ import { ensureRoom } from "./rooms.ts";
 
 const samePlace = (a: Place, b: Place): boolean => a.channel === b.channel && a.thread === b.thread;
 
+async function showCopies({ outbox }: Desk, id: string, copies: Copy[]): Promise<void> {
+  for (const { place, deciders } of copies) await outbox.show(place, { kind: "request", id, deciders });
+}
+
 /** A copy is recorded before it is queued, so that a decision reaches every card that was ever posted. */
-async function addCopies({ memory, outbox }: Desk, id: string, copies: Copy[], routed = false): Promise<{ routed: boolean }> {
-  const card = await memory.cards.update(id, (before) => {
+async function addCopies(desk: Desk, id: string, copies: Copy[], routed = false): Promise<{ routed: boolean }> {
+  const card = await desk.memory.cards.update(id, (before) => {
     const known = before?.copies ?? [];
     const fresh = copies.filter(({ place }) => !known.some((copy) => samePlace(copy.place, place)));
     return { copies: [...known, ...fresh], routed: routed || (before?.routed ?? false) };
   });
-  for (const { place, deciders } of card.copies) await outbox.show(place, { kind: "request", id, deciders });
+  await showCopies(desk, id, card.copies);
   return card;
 }
 
@@ -62,7 +66,8 @@ async function showRoom(desk: Desk, arbitration: Arbitration): Promise<Place[]> 
 
 export async function showRequest(desk: Desk, request: Request): Promise<void> {
   // A card that is up needs only its edit, and must not wait behind the mission's other news.
-  if (request.state !== "open" && (await desk.memory.cards.load(request.id))?.routed) return void (await addCopies(desk, request.id, []));
+  const card = request.state === "open" ? null : await desk.memory.cards.load(request.id);
+  if (card?.routed) return showCopies(desk, request.id, card.copies);
   const threads = (await showMission(desk, request.mission))?.threads ?? [];
   const arbitration =
     request.kind === "ruling" && request.arbitration ? await desk.bus.views.get(VIEWS.arbitration, request.arbitration) : null;

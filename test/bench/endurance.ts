@@ -52,6 +52,7 @@ export async function history(stage) {
     const subject = `fleet.mission.${await answerQuestion(old, projects[n % 100])}.pod.writer`;
     await Promise.all(Array.from({ length: 46 }, () => stream.publish(subject, '{"text":"Another file is done."}')));
   });
+  printFact("NATS, having stored a year of history", `${(await footprint(old)).natsMebibytes} MiB`);
   // A restart lets every Captain go, and leaves the two fleets equally warm.
   for (const fleet of [old, fresh]) await fleet.down().then(() => fleet.up());
   await delay(5000);
@@ -107,12 +108,13 @@ export async function soak(stage) {
   const level = async (path) => {
     await waitFor("the agents to end", async () => (await footprint(fleet)).agents === 0);
     await delay(REST_MS);
-    const { processes, mebibytes, files } = await footprint(fleet);
+    const { processes, mebibytes, natsMebibytes, files } = await footprint(fleet);
     const consumers = sum(
       await Promise.all(Object.values(STREAMS).map(async (name) => (await manager.streams.info(name)).state.consumer_count)),
     );
     const worktrees = sum(projects.map((project) => readdirSync(join(fleet.home, "projects", project, "checkout/.git/worktrees")).length));
-    printFact(path, `${processes} processes, ${mebibytes} MiB, ${files} open files, ${consumers} consumers, ${worktrees} worktrees`);
+    const memory = `${mebibytes} MiB (NATS ${natsMebibytes})`;
+    printFact(path, `${processes} processes, ${memory}, ${files} open files, ${consumers} consumers, ${worktrees} worktrees`);
   };
   await each(20, 3, mission);
   await level("after 20 landed missions");

@@ -8,7 +8,10 @@ export const sum = (numbers) => numbers.reduce((total, each) => total + each, 0)
 /** The CPU time that a process has used, in the kernel's ticks of 10 ms. */
 const cpuMsOf = (pid) => (Number(statOf(pid)[11]) + Number(statOf(pid)[12])) * 10;
 
-/** What the supervisor and everything under it hold. Memory is the proportional set size, which counts shared pages once. */
+/** The proportional set size, which counts shared pages once. */
+const mebibytesOf = (pid) => Number(/^Pss:\s+(\d+)/m.exec(proc(pid, "smaps_rollup"))?.[1] ?? 0) / 1024;
+
+/** What the supervisor and everything under it hold. */
 export async function footprint(fleet) {
   const services = await fleet.pids();
   const everyone = readdirSync("/proc").filter((name) => /^\d+$/.test(name));
@@ -19,7 +22,8 @@ export async function footprint(fleet) {
   return {
     processes: pids.length,
     agents: agents.length,
-    mebibytes: Math.round(sum(pids.map((pid) => Number(/^Pss:\s+(\d+)/m.exec(proc(pid, "smaps_rollup"))?.[1] ?? 0))) / 1024),
+    mebibytes: Math.round(sum(pids.map(mebibytesOf))),
+    natsMebibytes: Math.round(mebibytesOf(services.nats)),
     files: sum(pids.map((pid) => readdirSync(`/proc/${pid}/fd`).length)),
     cpuMs: sum(pids.map(cpuMsOf)),
     cpuMsBy: {

@@ -36,7 +36,7 @@ export async function wake(stage) {
   printRow(
     "`fleet status`",
     await interleave(
-      { runs: 40 },
+      { runs: 100 },
       () => run(join(DIST, "fleet.cjs"), "status", mission),
       () => run("-e", "0"),
     ),

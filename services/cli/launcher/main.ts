@@ -8,11 +8,15 @@ const PROGRAM = "./fleet.mjs";
 const [command, mission, ...rest] = process.argv.slice(2).filter((word) => word !== "--json");
 
 if (command === "status" && !mission?.startsWith("-") && rest.length === 0) {
+  process.stdout.cork();
   void run(process.env, __dirname, (context) => {
     context.out.json = process.argv.includes("--json");
     return status(context, mission, {});
-    // Leaving as soon as the output is written saves Node's own tidying up.
-  }).then(() => process.stdout.write("", () => process.exit()));
+  }).then(() => {
+    // One write, and leaving as soon as it is done saves Node's own tidying up.
+    process.stdout.write("", () => process.exit());
+    process.stdout.uncork();
+  });
 } else {
   void import(PROGRAM);
 }

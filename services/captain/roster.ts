@@ -22,6 +22,8 @@ export class Roster {
   private readonly ending = new AbortController();
   /** Projects that may have unfinished work and no Captain. */
   private readonly unattended: Set<string>;
+  /** No project was busy at the last look, so no lease can have run out before this time. */
+  private quietUntil = 0;
 
   constructor(
     private readonly station: Station,
@@ -121,6 +123,7 @@ export class Roster {
   /** Extends this process's leases, and takes over projects that have work and no Captain. */
   private async beat(): Promise<void> {
     const { instance, log } = this.station.runtime;
+    if (this.captains.size + this.unattended.size === 0 && Date.now() < this.quietUntil) return;
     await Promise.all(
       [...this.captains.values()].map(async (captain) => {
         const { open, invitations } = captain.ledger.project;
@@ -129,6 +132,7 @@ export class Roster {
       }),
     );
     const busy = await this.leases.busy();
+    this.quietUntil = busy.length === 0 ? Date.now() + LEASE_MS : 0;
     for (const project of new Set([...busy, ...this.unattended])) {
       if (this.captains.has(project) || !Object.hasOwn(this.station.runtime.config().projects, project)) continue;
       this.unattended.delete(project);

@@ -10,6 +10,7 @@ import { Home } from "./home.ts";
 import { hostName } from "./host.ts";
 import { randomId } from "./ids.ts";
 import { type Fingerprint, Secrets, secretValues } from "./secrets.ts";
+import { tidyWhenIdle } from "./tidying.ts";
 
 const SHUTDOWN_MS = 5000;
 
@@ -97,6 +98,7 @@ export async function runService(service: ServiceName, env: NodeJS.ProcessEnv, s
     });
     await bus.flush();
     started = true;
+    tidyWhenIdle();
     log.info("ready");
     process.send?.({ ready: true });
   } catch (err) {

@@ -33,7 +33,7 @@ export async function idle(stage) {
   await each(30, 2, (n) => answerQuestion(fleet, projects[n]));
   await delay(REST_MS);
   const [before, start] = [await footprint(fleet), now()];
-  await delay(30_000);
+  await delay(60_000);
   const after = await footprint(fleet);
   const share = ((after.cpuMs - before.cpuMs) / (now() - start)) * 100;
   printFact(

@@ -22,6 +22,8 @@ export class Roster {
   private readonly ending = new AbortController();
   /** Projects that may have unfinished work and no Captain. */
   private readonly unattended: Set<string>;
+  /** Projects whose Captains are stepping down for want of work, and so still count as busy. */
+  private readonly leaving = new Set<string>();
   /** No project was busy at the last look, so no lease can have run out before this time. */
   private quietUntil = 0;
 
@@ -112,10 +114,11 @@ export class Roster {
   private stepDown(captain: Captain, idle: boolean): Promise<void> {
     if (this.captains.get(captain.name) !== captain) return Promise.resolve();
     this.captains.delete(captain.name);
-    if (!idle) this.unattended.add(captain.name);
+    (idle ? this.leaving : this.unattended).add(captain.name);
     return this.lanes.run(captain.name, async () => {
       await captain.resign();
       await this.leases.release(captain.name, idle).catch(() => undefined);
+      this.leaving.delete(captain.name);
       captain.log.info({ idle }, "Captain stepped down");
     });
   }
@@ -131,7 +134,8 @@ export class Roster {
         if (idle || (await this.leases.claim(captain.name)) !== instance) void this.stepDown(captain, idle);
       }),
     );
-    const busy = await this.leases.busy();
+    const leaving = new Set(this.leaving);
+    const busy = (await this.leases.busy()).filter((project) => !leaving.has(project));
     this.quietUntil = busy.length === 0 ? Date.now() + LEASE_MS : 0;
     for (const project of new Set([...busy, ...this.unattended])) {
       if (this.captains.has(project) || !Object.hasOwn(this.station.runtime.config().projects, project)) continue;

@@ -36,9 +36,10 @@ export async function idle(stage) {
   await delay(60_000);
   const after = await footprint(fleet);
   const share = ((after.cpuMs - before.cpuMs) / (now() - start)) * 100;
+  const held = (await fleet.api.get("/console/fleet")).captains.filter(({ lease }) => lease).length;
   printFact(
     "30 idle projects",
-    `${fleet.puppets.all.length} turns, ${after.agents} agent processes, ${share.toFixed(2)}% of a core, ${after.mebibytes} MiB`,
+    `${fleet.puppets.all.length} turns, ${held} Captains, ${after.agents} agent processes, ${share.toFixed(2)}% of a core, ${after.mebibytes} MiB`,
   );
 }
 

@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import { rm } from "node:fs/promises";
-import { setImmediate } from "node:timers/promises";
 import { Clone } from "../../shared/git/clone.ts";
 import { Fence, type Tenure } from "../../shared/git/fence.ts";
 import type { Environment, Git } from "../../shared/git/run.ts";
@@ -95,8 +94,6 @@ export class Repository {
       const commit = this.placed.get(branch)!;
       const before = this.placed.get(directory);
       if (before === `${branch} ${commit}`) return;
-      // Starting git holds up the process, and whoever waited for the branch can have their answer first.
-      await setImmediate();
       if (before !== undefined || !(await ensureWorktree(this.git, directory, { branch, commit }))) {
         const worktree = this.git.at(directory);
         for (const lock of before ? [] : ["index.lock", "HEAD.lock"])

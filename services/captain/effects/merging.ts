@@ -130,7 +130,12 @@ export function mergeAgents(
     }
     const refusal = await captain.decide(mission, (draft) => merge(draft, pods, round.head!, head));
     if (refusal) return refusal;
-    await placeBranch(captain, mission, round.number);
+    // The Captain may read the merged files with its very next call.
+    await repository.placeWorktree(
+      sortie.worktree,
+      round.branch,
+      () => captain.ledger.open(mission)?.rounds[round.number - 1]!.head ?? head,
+    );
     return { status: "merged", head };
   });
 }

@@ -8,6 +8,7 @@ import { basename } from "node:path";
 import { createInterface } from "node:readline";
 import { Switchboard, UnreachableError } from "../../shared/bus/calls.ts";
 import { Streams } from "../../shared/bus/streams.ts";
+import { Fence } from "../../shared/git/fence.ts";
 import { Git } from "../../shared/git/run.ts";
 
 const WRITING_GIT = /^(push|fetch|update-ref|commit-tree|checkout|read-tree|symbolic-ref|worktree|branch|config|reset)$/;
@@ -76,6 +77,8 @@ wrap(Switchboard.prototype, "call", (call, callee, method) =>
   }),
 );
 
+// Its git may have been started ahead, and then does not pass through `exec`.
+wrap(Fence.prototype, "move", (move) => trip("local git", "update-ref", move));
 wrap(Git.prototype, "exec", (exec, args) => {
   const command = args.find((word) => WRITING_GIT.test(word));
   if (command !== "push") return command ? trip("local git", command, exec) : exec();

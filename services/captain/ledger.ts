@@ -31,6 +31,9 @@ const WAKING: SortieEvent["type"][] = [...HEARING, "turn-begun"];
 const areAll = (types: SortieEvent["type"][], events: LedgerEvent[]): boolean =>
   events.every((each) => each.type === "sortie" && types.includes(each.event.type));
 
+/** An append whose answer was lost may be found with a successor's decisions after it. */
+const isLatest = ({ stored, decisions }: { stored: boolean; decisions: unknown[] }): boolean => stored && decisions.length === 1;
+
 /** This Captain's epoch is over, or it can no longer tell what it has stored. Its successor recovers. */
 export class DeposedError extends Error {
   constructor() {
@@ -78,7 +81,7 @@ export class ProjectLedger {
         Date.now(),
       );
       await ledger.take(result.decisions);
-      stored = result.stored;
+      stored = isLatest(result);
     }
     await ledger.flush();
     await Promise.all(ledger.project.open.map((mission) => ledger.load(mission)));
@@ -175,9 +178,9 @@ export class ProjectLedger {
   }
 
   private async append(mission: string, snapshot: Snapshot<Sortie>, events: LedgerEvent[], at: number): Promise<void> {
-    const { stored, decisions } = await this.journal.append(events, at);
-    if (!stored) throw new DeposedError();
-    await this.take(decisions, new Map([[mission, snapshot]]));
+    const result = await this.journal.append(events, at);
+    if (!isLatest(result)) throw new DeposedError();
+    await this.take(result.decisions, new Map([[mission, snapshot]]));
     this.held.delete(mission);
   }
 

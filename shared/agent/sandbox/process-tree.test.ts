@@ -27,6 +27,16 @@ describe.each([
     await until(0);
   });
 
+  it("kill leaves nothing, at whatever moment of the start it comes", async () => {
+    const { options, until } = family('exec sleep "$MARK"');
+    for (let moment = 0; moment < 100; moment++) {
+      const tree = new ProcessTree(options);
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, moment / 50);
+      expect(await tree.kill()).not.toBe(0);
+    }
+    await until(0);
+  });
+
   it("what a program leaves running ends with it", async () => {
     const { options, until } = family('sleep "$MARK" & read line; exit 3');
     const tree = new ProcessTree(options);

@@ -60,7 +60,8 @@ export class ProcessTree {
     });
     this.kill = () => {
       lifeline.destroy();
-      if (sandbox) child.kill("SIGKILL");
+      // The whole group: bubblewrap's child waits for ever for a parent that is killed as it starts.
+      if (sandbox && child.pid && child.exitCode === null && !child.signalCode) process.kill(-child.pid, "SIGKILL");
       return this.ended;
     };
   }

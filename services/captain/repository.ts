@@ -73,15 +73,11 @@ export class Repository {
     return base;
   }
 
-  isPlaced(what: string, at: string): boolean {
-    return this.placed.get(what) === at;
-  }
-
   /** Makes a branch follow the ledger. `head` is asked at the last moment, so a slow caller cannot turn it back. */
   placeBranch(branch: string, head: () => string): Promise<void> {
     return this.lanes.run("refs", async () => {
       const commit = head();
-      if (this.isPlaced(branch, commit)) return;
+      if (this.placed.get(branch) === commit) return;
       await this.fence.move(branch, commit);
       this.placed.set(branch, commit);
     });
@@ -100,7 +96,8 @@ export class Repository {
           await rm(join(adminFolder(gitDirOf(this.git), directory), lock), { force: true });
         // Neither step moves the branch, which only the fence may do.
         if (!before?.startsWith(`${branch} `)) await worktree.exec(["symbolic-ref", "HEAD", `refs/heads/${branch}`]);
-        await checkOut(worktree, commit);
+        // HEAD rather than the commit, so that a Captain paused here cannot turn its successor's files back.
+        await checkOut(worktree, "HEAD");
       }
       this.placed.set(directory, `${branch} ${commit}`);
     });

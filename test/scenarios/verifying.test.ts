@@ -1,5 +1,5 @@
 // How often `verify` runs.
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, it } from "vitest";
 import { deliver, land, mergePod, nextTurn, reportPod, startFleet, toFirstTurn } from "../harness/fleet.ts";
@@ -50,4 +50,14 @@ it("lands a tree that has passed without another run, unless the command has cha
   fleet.configure((config) => (config.projects.once.verify += " # stricter"));
   await land(fleet, mission, "once");
   expect(runsOf("once")).toEqual(["a.txt", "a.txt b.txt", "a.txt b.txt"]);
+});
+
+it("verifies a tree again once a copied file has changed", async () => {
+  const repository = fleet.addProject("copied", { planGate: false, verify: VERIFY, copy: [".env"] });
+  writeFileSync(join(repository.path, ".env"), "MODE=old\n");
+  const turn = await mergePod(fleet, await toFirstTurn(fleet, "copied"), "a");
+  await deliver(fleet, turn);
+  writeFileSync(join(repository.path, ".env"), "MODE=new\n");
+  await land(fleet, turn.mission, "copied");
+  expect(runsOf("copied")).toEqual(["a.txt", "a.txt"]);
 });

@@ -4,7 +4,7 @@ import { accepted } from "../../../shared/bus/calls.ts";
 import { isEndedSortie, type Sortie } from "../../../shared/protocol/sortie.ts";
 import { shortCommit } from "../../../shared/protocol/names.ts";
 import type { Captain } from "../captain.ts";
-import { activeRound, allPods, hasOpenPull } from "../rules/lookup.ts";
+import { activeRound, allPods, hasOpenPull, roundOf } from "../rules/lookup.ts";
 import { baseRound } from "../rules/rounds.ts";
 import { useWaiver } from "./requests.ts";
 import { watchSortie } from "./watching.ts";
@@ -38,6 +38,25 @@ async function moveIn(captain: Captain, mission: string): Promise<Sortie> {
   return captain.sortie(mission);
 }
 
+/** A round's branch, and the way to ask the ledger for its head at the last moment. */
+function tipOf(captain: Captain, mission: string, number: number): [branch: string, head: () => string] {
+  const { branch, head } = roundOf(captain.sortie(mission), number);
+  return [branch, () => captain.ledger.open(mission)?.rounds[number - 1]!.head ?? head!];
+}
+
+/** Moves a round's local branch to the head that the ledger has. */
+export async function placeBranch(captain: Captain, mission: string, number: number): Promise<void> {
+  const tip = tipOf(captain, mission, number);
+  await (await captain.repository()).placeBranch(...tip);
+}
+
+/** Moves a round's local branch, and shows it in the integration worktree. */
+export async function placeWorktree(captain: Captain, mission: string, number: number): Promise<void> {
+  const { worktree } = captain.sortie(mission);
+  const tip = tipOf(captain, mission, number);
+  await (await captain.repository()).placeWorktree(worktree, ...tip);
+}
+
 /** Makes the active round ready for work: it has a base, and the integration worktree shows its head. */
 export async function ground(captain: Captain, mission: string): Promise<void> {
   const before = captain.ledger.open(mission);
@@ -45,10 +64,8 @@ export async function ground(captain: Captain, mission: string): Promise<void> {
   const sortie = await moveIn(captain, mission);
   if (activeRound(sortie).head === null) await captain.onBranch(mission, () => findBase(captain, mission));
   await useWaiver(captain, mission);
-  const { number, branch, head } = activeRound(captain.sortie(mission));
-  if (head === null) return;
-  const repository = await captain.repository();
-  await repository.placeWorktree(sortie.worktree, branch, () => captain.ledger.open(mission)?.rounds[number - 1]!.head ?? head);
+  const { number, head } = activeRound(captain.sortie(mission));
+  if (head !== null) await placeWorktree(captain, mission, number);
 }
 
 /** Gives back what an ended sortie held, once its agents are done. */

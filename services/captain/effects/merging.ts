@@ -1,19 +1,10 @@
 import { LRUCache } from "lru-cache";
-import {
-  applyChanges,
-  commitTree,
-  type Conflict,
-  isAncestor,
-  isConflict,
-  mergeBase,
-  mergeTrees,
-  treeOf,
-} from "../../../shared/git/history.ts";
+import { applyChanges, commitTree, type Conflict, isAncestor, isConflict, mergeBase, mergeTrees } from "../../../shared/git/history.ts";
 import { isRefusal, refuse, type Refusal } from "../../../shared/protocol/refusal.ts";
 import type { Round, Sortie } from "../../../shared/protocol/sortie.ts";
 import type { Captain } from "../captain.ts";
 import type { Repository } from "../repository.ts";
-import { activeRound, livePods, roundOf } from "../rules/lookup.ts";
+import { activeRound, livePods } from "../rules/lookup.ts";
 import {
   bounce,
   conflictMessage,
@@ -25,6 +16,7 @@ import {
   queue,
   type ReportedPod,
 } from "../rules/merges.ts";
+import { placeWorktree } from "./grounding.ts";
 import { targetOf } from "./stacking.ts";
 import { hasPassed, type Verdict, verify } from "./verify.ts";
 
@@ -97,12 +89,6 @@ export async function anticipateMerges(captain: Captain, mission: string): Promi
   await combine(repository, sortie!, pods).catch(() => undefined);
 }
 
-/** Moves a round's local branch to the head that the ledger has. */
-export async function placeBranch(captain: Captain, mission: string, number: number): Promise<void> {
-  const { branch, head } = roundOf(captain.sortie(mission), number);
-  await (await captain.repository()).placeBranch(branch, () => captain.ledger.open(mission)?.rounds[number - 1]!.head ?? head!);
-}
-
 export function mergeAgents(
   captain: Captain,
   mission: string,
@@ -131,11 +117,7 @@ export function mergeAgents(
     const refusal = await captain.decide(mission, (draft) => merge(draft, pods, round.head!, head));
     if (refusal) return refusal;
     // The Captain may read the merged files with its very next call.
-    await repository.placeWorktree(
-      sortie.worktree,
-      round.branch,
-      () => captain.ledger.open(mission)?.rounds[round.number - 1]!.head ?? head,
-    );
+    await placeWorktree(captain, mission, round.number);
     return { status: "merged", head };
   });
 }
@@ -146,7 +128,6 @@ export function mergeAgents(
  */
 export async function drainMergeQueue(captain: Captain, mission: string): Promise<void> {
   const repository = await captain.repository();
-  const { git } = repository;
   const failures = new Map<string, Verdict>();
   const queued = (): ReportedPod[] =>
     (captain.ledger.open(mission)?.rounds.flatMap(livePods) ?? []).filter(hasUnmergedReport).filter((pod) => pod.queued);
@@ -162,13 +143,11 @@ export async function drainMergeQueue(captain: Captain, mission: string): Promis
       await captain.decide(mission, (draft) => bounce(draft, head.pod, `${head.message} ${mergedSoFar(draft)}`));
       return attempt(ids);
     }
-    const tree = await treeOf(git, head);
-    const verdict = failures.get(tree) ?? (await verify(captain, head, mission));
+    const verdict = await verify(captain, head, mission, failures);
     if (verdict.passed) {
       await captain.onBranch(mission, () => captain.decide(mission, (draft) => mergeVerified(draft, pods, round.head!, head)));
       return;
     }
-    failures.set(tree, verdict);
     if (pods.length > 1) return split(pods, Math.ceil(pods.length / 2));
     const [pod] = pods as [ReportedPod];
     const why = `verify failed with ${pod.name} merged, so it was not merged. Use message_agent to have it mended.`;

@@ -23,10 +23,14 @@ async function runNeeded(captain: Captain, commit: string): Promise<string | und
 
 export const hasPassed = async (captain: Captain, commit: string): Promise<boolean> => !(await runNeeded(captain, commit));
 
-/** Has a Pod host run the project's `verify` on a commit, since that runs code that agents wrote. A pass is recorded in `mission`. */
-export async function verify(captain: Captain, commit: string, mission?: string): Promise<Verdict> {
+/**
+ * Has a Pod host run the project's `verify` on a commit, since that runs code that agents wrote. A pass is recorded in
+ * `mission`, and a failure only in `failures`, so that a later attempt can get past a flaky test.
+ */
+export async function verify(captain: Captain, commit: string, mission?: string, failures = new Map<string, Verdict>()): Promise<Verdict> {
   const run = await runNeeded(captain, commit);
   if (!run) return { passed: true, output: "" };
+  if (failures.has(run)) return failures.get(run)!;
   const { runtime, depot } = captain.station;
   const [instance] = await Promise.all([chooseHost(runtime), depot.share(captain.name, commit)]);
   const job = { id: randomId(), project: captain.name, commit };
@@ -34,6 +38,7 @@ export async function verify(captain: Captain, commit: string, mission?: string)
     captain.signal.throwIfAborted();
     const { result } = accepted(await captain.bus.calls.call("pod", "verify", job, { instance }));
     if (result?.passed && mission) await captain.decide(mission, (draft) => draft.add({ type: "tree-verified", tree: run }));
+    if (result?.passed === false) failures.set(run, result);
     if (result) return result;
   }
 }

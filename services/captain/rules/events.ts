@@ -93,6 +93,7 @@ export const SortieEvent = z.discriminatedUnion("type", [
   event("request-withdrawn", { id: Name, reason: z.string() }),
   event("request-closed", { id: Name }),
   event("arbitration-joined", { id: Name }),
+  // As in `Sortie.verified`, `tree` is followed by a hash of how it was run.
   event("tree-verified", { tree: z.string() }),
   event("trouble-met", { key: z.string(), message: z.string() }),
   event("trouble-mended", { key: z.string() }),

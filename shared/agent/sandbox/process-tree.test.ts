@@ -1,11 +1,16 @@
 import { buildSync } from "esbuild";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import { processesWith } from "../../../test/harness/test-host.ts";
 import { waitFor } from "../../../test/harness/wait.ts";
 import { bubblewrapArguments } from "./bubblewrap.ts";
 import { ProcessTree } from "./process-tree.ts";
+
+function bundled(script) {
+  const stdin = { contents: `import { ProcessTree } from "./process-tree.ts"; ${script}`, resolveDir: import.meta.dirname };
+  return buildSync({ stdin, bundle: true, platform: "node", write: false }).outputFiles[0].text;
+}
 
 describe.each([
   ["in the sandbox", ["bwrap", ...bubblewrapArguments([], "/")]],
@@ -37,6 +42,14 @@ describe.each([
     await until(0);
   });
 
+  it("kill ends a program that has signalled its own group", async () => {
+    const { options, until } = family('trap "" TERM; kill 0; sleep "$MARK"');
+    const tree = new ProcessTree(options);
+    await until(1);
+    expect(await tree.kill()).toBe(137);
+    await until(0);
+  });
+
   it("what a program leaves running ends with it", async () => {
     const { options, until } = family('sleep "$MARK" & read line; exit 3');
     const tree = new ProcessTree(options);
@@ -47,16 +60,17 @@ describe.each([
 
   it("nothing outlives a service that is killed", async () => {
     const { options, until } = family();
-    const contents = `import { ProcessTree } from "./process-tree.ts"; new ProcessTree(${JSON.stringify(options)});`;
-    const { outputFiles } = buildSync({
-      stdin: { contents, resolveDir: import.meta.dirname },
-      bundle: true,
-      platform: "node",
-      write: false,
-    });
-    const service = spawn(process.execPath, ["-e", outputFiles[0].text], { stdio: "ignore" });
+    const service = spawn(process.execPath, ["-e", bundled(`new ProcessTree(${JSON.stringify(options)});`)], { stdio: "ignore" });
     await until(2);
     service.kill("SIGKILL");
     await until(0);
+  });
+
+  it("a service that has too many files open says so, and lives on", () => {
+    const script = bundled(`console.log("full");
+      try { for (;;) require("node:fs").openSync("/dev/null") } catch {}
+      try { new ProcessTree(${JSON.stringify(family().options)}) } catch ({ message }) { console.log(message) }`);
+    const output = execFileSync("sh", ["-c", 'ulimit -n 100; exec "$@"', "sh", process.execPath, "-e", script], { encoding: "utf8" });
+    expect(output).toContain("too many files open");
   });
 });

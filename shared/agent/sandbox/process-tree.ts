@@ -10,13 +10,15 @@ const KEPT = 64_000;
 const HANDSHAKE = 'echo >&3 && read -r _ <&3 && exec "$@" 3>&-';
 
 /** Without a sandbox, a watcher kills every process group under the program once Fleet's end of descriptor 3 closes. */
-const WATCHER = `(
+const WATCHER = `trap "" HUP INT TERM
+(
   read -r _ <&3
   for group in $(ps -A -o pid= -o ppid= -o pgid= | awk -v root=$$ '{ up[$1] = $2; group[$1] = $3 }
     END { for (p in group) for (q = p; q > 1; q = up[q]) if (q == root && group[p] != root) print group[p] }')
   do kill -s KILL -- "-$group"; done
   kill -s KILL 0
 ) </dev/null >/dev/null 2>&1 &
+trap - HUP INT TERM
 exec "$@" 3>&-`;
 
 export interface TreeOptions {
@@ -27,7 +29,18 @@ export interface TreeOptions {
   sandbox?: string[];
 }
 
-/** A program and everything that it starts. None of it outlives the program, `kill`, or this process. */
+function killGroup(group: number): void {
+  try {
+    process.kill(-group, "SIGKILL");
+  } catch {
+    // It is empty.
+  }
+}
+
+/**
+ * A program and everything that it starts. None of it outlives the program, `kill`, or this process. Without a sandbox
+ * that holds only for what stays in the program's process group, or still descends from it.
+ */
 export class ProcessTree {
   readonly stdin: Writable;
   readonly stdout: Readable;
@@ -39,6 +52,10 @@ export class ProcessTree {
   constructor({ argv, directory, env, sandbox }: TreeOptions) {
     const [program, ...args] = [...(sandbox ?? []), "/bin/sh", "-c", sandbox ? HANDSHAKE : WATCHER, "fleet", ...argv];
     const child = spawn(program!, args, { cwd: directory, env, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] });
+    if (!child.stdio) {
+      child.on("error", () => {});
+      throw new Error("Fleet has too many files open to start a program. Raise the limit (ulimit -n), or lower maxAgents.");
+    }
     const lifeline = child.stdio[3] as Duplex;
     // A broken pipe only says that the program has ended; `ended` tells how.
     for (const stream of child.stdio) stream?.on("error", () => {});
@@ -53,6 +70,8 @@ export class ProcessTree {
       });
       child.on("exit", () => {
         lifeline.destroy();
+        // Bubblewrap's child waits for ever, with the pipes open, for a parent that is killed as it starts.
+        if (sandbox) killGroup(child.pid!);
         // Only outside a sandbox can a stray process hold the pipes open. The immediate lets a busy loop read them first.
         if (!sandbox) setTimeout(() => setImmediate(() => child.stdio.forEach((stream) => stream?.destroy())), DRAIN_MS).unref();
       });
@@ -60,8 +79,7 @@ export class ProcessTree {
     });
     this.kill = () => {
       lifeline.destroy();
-      // The whole group: bubblewrap's child waits for ever for a parent that is killed as it starts.
-      if (sandbox && child.pid && child.exitCode === null && !child.signalCode) process.kill(-child.pid, "SIGKILL");
+      if (sandbox) child.kill("SIGKILL");
       return this.ended;
     };
   }

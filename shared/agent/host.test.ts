@@ -1,6 +1,7 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { existsSync, readdirSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
 import { z } from "zod";
 import { processesWith, TestHost } from "../../test/harness/test-host.ts";
@@ -156,6 +157,19 @@ describe("slots", () => {
     await later.begin();
     expect([idle, ahead, tooMany].map(isUp)).toEqual([true, false, false]);
     expect(await ahead.transcript()).toEqual([]);
+  });
+
+  it("stay with an agent that is still starting ahead once its turn has come", async () => {
+    bench.configure({ maxAgents: 1 });
+    const [ahead, later] = [open(), open()];
+    ahead.warm();
+    const first = ahead.begin();
+    await setImmediate();
+    const second = later.begin();
+    expect(await Promise.race([first, second])).toMatchObject({ mission: ahead.spec.mission });
+    await (await first).end();
+    await second;
+    expect([ahead.activities, later.activities]).toEqual([["busy"], ["queued", "busy"]]);
   });
 
   it("give a started agent its first prompt under the name that it has by then", async () => {

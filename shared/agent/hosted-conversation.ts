@@ -74,7 +74,8 @@ export class HostedConversation implements Conversation {
     const turn = new Turn(runtime, this.spec, request, (text) => runtime.secrets.redact(text).replaceAll(this.token, "[redacted]"));
     if (this.closed) turn.interrupt();
     this.turns.add(turn);
-    const outcome = this.last.then(() => this.run(turn)).finally(() => this.turns.delete(turn));
+    this.running?.slot.keep();
+    const outcome = this.last.then(() => this.run(turn)).finally(() => this.leave(turn));
     this.last = outcome;
     return outcome;
   }
@@ -95,7 +96,6 @@ export class HostedConversation implements Conversation {
     const { runtime, env } = this.around;
     this.current = turn;
     clearTimeout(this.idle);
-    this.running?.slot.keep();
     let profile: Profile | undefined;
     let failure: Failure | undefined;
     const syncing = setInterval(() => this.syncLogin(profile), LOGIN_SYNC_MS);
@@ -117,7 +117,6 @@ export class HostedConversation implements Conversation {
     clearInterval(syncing);
     this.syncLogin(profile);
     this.current = undefined;
-    this.rest(!turn.request);
     const usd = turn.request ? this.unreported : 0;
     this.unreported -= usd;
     return turn.end(usd, failure);
@@ -150,7 +149,7 @@ export class HostedConversation implements Conversation {
     }
     const slot = turn.request ? await slots.take(turn.signal, () => turn.show("queued")) : slots.takeIfFree();
     if (!slot) throw new Error("No slot is free for a start ahead.");
-    if (!turn.request) slot.offer(() => turn.interrupt(), true);
+    if (!turn.request && this.turns.size === 1) slot.offer(() => turn.interrupt(), true);
     let running: Running;
     try {
       turn.signal.throwIfAborted();
@@ -224,10 +223,12 @@ export class HostedConversation implements Conversation {
     }
   }
 
-  private rest(unused: boolean): void {
-    if (!this.running) return;
+  /** An agent that has no further turn waiting is idle, and gives up its slot when that is needed. */
+  private leave(turn: Turn): void {
+    this.turns.delete(turn);
+    if (!this.running || this.turns.size > 0) return;
     this.idle = setTimeout(() => void this.stop(), Math.min(this.around.runtime.config().idleSeconds * 1000, 2 ** 31 - 1)).unref();
-    this.running.slot.offer(() => void this.stop(), unused);
+    this.running.slot.offer(() => void this.stop(), !turn.request);
   }
 
   /** Resolves once no process of this conversation is left. */

@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { CallInput, CallOutput } from "../../shared/protocol/calls.ts";
 import { causeOf } from "../../shared/protocol/refusal.ts";
+import { verifyRecipe } from "../../shared/runtime/copied-files.ts";
 import type { Runtime } from "../../shared/runtime/service.ts";
 import type { Checkouts } from "./checkout/checkouts.ts";
 import { Job } from "./job.ts";
@@ -41,11 +42,12 @@ export class Verifier {
     let slot: Slot | undefined;
     try {
       const { verify, branchPrefix } = this.checkouts.projectOf(project);
-      if (!verify) return { passed: true, output: "The project has no verify command." };
+      if (!verify) return { passed: false, output: `The project has no verify command in the fleet.yaml of ${this.runtime.host}.` };
       slot = this.slots.create(project, null, commit, branchPrefix);
       await this.checkouts.furnish(slot, signal);
       const { code, output } = await this.checkouts.siteOf(slot).run(verify, signal);
-      return { passed: code === 0, output: paragraphs(gapNote(slot.furnishing!.gaps), output) };
+      const { gaps, recipe } = slot.furnishing!;
+      return { passed: code === 0, output: paragraphs(gapNote(gaps), output), ...(code === 0 && { recipe: verifyRecipe(recipe, verify) }) };
     } catch (error) {
       return { passed: false, output: this.runtime.secrets.redact(causeOf(error)) };
     } finally {

@@ -195,7 +195,8 @@ const pod = {
   verify: call(
     ["captain"],
     { id: z.string(), project: Name, commit: Commit },
-    z.object({ result: z.object({ passed: z.boolean(), output: z.string() }).optional() }),
+    // A pass comes with the `verifyRecipe` of the host that ran it.
+    z.object({ result: z.object({ passed: z.boolean(), output: z.string(), recipe: z.string().optional() }).optional() }),
   ),
   /** Lists kept checkouts. With `remove`, saves each to a ref and then removes it. */
   gc: call(["gateway"], { remove: z.boolean() }, z.object({ kept: z.array(KeptCheckout) })),

@@ -72,3 +72,6 @@ export const hashOf = (content: Buffer): string => createHash("sha256").update(c
 /** A hash of everything beside the commit that decides how a checkout turns out. */
 export const recipeOf = ({ sandbox, readPaths, passEnv }: Config, { setup, copy }: ProjectConfig, copies: CopiedFile[]): string =>
   digest(JSON.stringify([setup, copy, copies.map(({ path, content }) => [path, hashOf(content)]), sandbox, readPaths, passEnv]));
+
+/** A hash of everything beside the tree that decides whether `verify` passes. */
+export const verifyRecipe = (checkoutRecipe: string, verify: string): string => digest(`${checkoutRecipe} ${verify}`);

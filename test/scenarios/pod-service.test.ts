@@ -329,6 +329,13 @@ describe("verify", () => {
     expect(readdirSync(service.home.path("sandboxes"))).toEqual(homes);
   });
 
+  it("names the command that passed, and passes nothing where this host has none", async () => {
+    const [first, second, none] = ["true", "true # changed", undefined].map((verify, n) => service.addProject(`named${n}`, { verify }));
+    const recipes = await Promise.all([first, first, second].map(async (each) => (await service.verify(each, each.commit)).recipe));
+    expect(recipes.map((recipe) => recipe === recipes[0])).toEqual([true, true, false]);
+    expect(await service.verify(none, none.commit)).toEqual({ passed: false, output: expect.stringContaining("no verify command") });
+  });
+
   it("fails a command that outlasts commandMinutes", async () => {
     setting("commandMinutes", 0.002);
     const project = service.addProject("endless", { verify: "sleep 600" });

@@ -1,7 +1,7 @@
 import { accepted } from "../../../shared/bus/calls.ts";
 import { treeOf } from "../../../shared/git/history.ts";
-import { readCopiedFiles, recipeOf } from "../../../shared/runtime/copied-files.ts";
-import { digest, randomId } from "../../../shared/runtime/ids.ts";
+import { readCopiedFiles, recipeOf, verifyRecipe } from "../../../shared/runtime/copied-files.ts";
+import { randomId } from "../../../shared/runtime/ids.ts";
 import type { Captain } from "../captain.ts";
 import { chooseHost } from "../hosts.ts";
 
@@ -17,7 +17,7 @@ async function runNeeded(captain: Captain, commit: string): Promise<string | und
   const tree = await treeOf((await captain.repository()).git, commit);
   const { runtime } = captain.station;
   const recipe = recipeOf(runtime.config(), config, await readCopiedFiles(runtime.home, captain.name, config));
-  const run = `${tree} ${digest(`${recipe} ${config.verify}`)}`;
+  const run = `${tree} ${verifyRecipe(recipe, config.verify)}`;
   return ledger.project.open.some((mission) => ledger.open(mission)?.verified.includes(run)) ? undefined : run;
 }
 
@@ -37,7 +37,9 @@ export async function verify(captain: Captain, commit: string, mission?: string,
   for (;;) {
     captain.signal.throwIfAborted();
     const { result } = accepted(await captain.bus.calls.call("pod", "verify", job, { instance }));
-    if (result?.passed && mission) await captain.decide(mission, (draft) => draft.add({ type: "tree-verified", tree: run }));
+    // The Pod host has its own fleet.yaml and copied files, which may differ from this host's.
+    const reusable = result?.passed && run.endsWith(` ${result.recipe}`);
+    if (reusable && mission) await captain.decide(mission, (draft) => draft.add({ type: "tree-verified", tree: run }));
     if (result?.passed === false) failures.set(run, result);
     if (result) return result;
   }

@@ -96,8 +96,8 @@ export class Repository {
           await rm(join(adminFolder(gitDirOf(this.git), directory), lock), { force: true });
         // Neither step moves the branch, which only the fence may do.
         if (!before?.startsWith(`${branch} `)) await worktree.exec(["symbolic-ref", "HEAD", `refs/heads/${branch}`]);
-        // HEAD rather than the commit, so that a Captain paused here cannot turn its successor's files back.
-        await checkOut(worktree, "HEAD");
+        // The branch rather than the commit, so that a Captain paused here cannot turn its successor's files back.
+        await checkOut(worktree, `refs/heads/${branch}`);
       }
       this.placed.set(directory, `${branch} ${commit}`);
     });

@@ -93,8 +93,8 @@ export class Ledgers<State, Event extends { type: string }> {
   }
 
   private async finish(id: string, snapshot: Snapshot<State>, decisions: Decision<Event>[]): Promise<void> {
-    // A damaged view is being rebuilt from the start; what was said long ago must not be said again.
     const before = snapshot.state;
+    // A damaged view is being rebuilt from the start; what was said long ago must not be said again.
     const damaged = snapshot.state === null && snapshot.revision > 0;
     for (const { events, at, seq } of decisions) {
       Object.assign(snapshot, { seq, state: events.reduce((each, event) => this.kind.evolve(each, event, at), snapshot.state) });

@@ -1,8 +1,6 @@
-import { z } from "zod";
 import type { Mission } from "../protocol/mission.ts";
 import type { Sortie } from "../protocol/sortie.ts";
 import { type MissionStatus, missionStatus } from "../protocol/status.ts";
-import { STREAMS, subjects } from "../protocol/subjects.ts";
 import { sortieKey, type ViewKind, VIEWS } from "../protocol/views.ts";
 import { Lanes } from "../runtime/lanes.ts";
 import type { Bus } from "./bus.ts";
@@ -10,24 +8,12 @@ import type { Bus } from "./bus.ts";
 /** A copy of every view of one kind, least recently changed first. */
 class Copies<T> {
   readonly states = new Map<string, T>();
-  private readonly schema: z.ZodType<{ state: T }>;
-  private seq = 0;
+  private after = 0;
 
-  constructor(readonly kind: ViewKind<T>) {
-    this.schema = z.object({ state: kind.schema });
-  }
+  constructor(readonly kind: ViewKind<T>) {}
 
-  async catchUp({ streams, views }: Bus, changed: (key: string) => void): Promise<void> {
-    const prefix = subjects.view(this.kind.name, "");
-    for await (const message of streams.read(STREAMS.views, `${prefix}>`, this.seq)) {
-      const key = message.subject.slice(prefix.length);
-      const state = streams.decode(message, this.schema)?.state ?? (await views.get(this.kind, key));
-      this.seq = message.seq;
-      if (state === null) continue;
-      this.states.delete(key);
-      this.states.set(key, state);
-      changed(key);
-    }
+  async catchUp({ views }: Bus, changed: (key: string) => void): Promise<void> {
+    this.after = await views.copyInto(this.states, this.kind, { after: this.after, changed });
   }
 }
 

@@ -13,6 +13,12 @@ export interface Snapshot<T> {
   revision: number;
 }
 
+interface Copying {
+  pattern?: string;
+  after?: number;
+  changed?(key: string): void;
+}
+
 /** The latest state of each thing. A view is also its ledger's snapshot. */
 export class Views {
   private readonly schemas = new Map<string, z.ZodType>();
@@ -31,13 +37,21 @@ export class Views {
   /** All views of a kind whose key matches a NATS pattern, least recently changed first. */
   async list<T>(kind: ViewKind<T>, pattern = ">"): Promise<T[]> {
     const states = new Map<string, T>();
-    for await (const message of this.streams.read(STREAMS.views, subjects.view(kind.name, pattern))) {
+    await this.copyInto(states, kind, { pattern });
+    return [...states.values()];
+  }
+
+  /** Copies the views that have changed after a revision, and moves them to the map's end. Gives the last revision. */
+  async copyInto<T>(states: Map<string, T>, kind: ViewKind<T>, { pattern = ">", after = 0, changed }: Copying): Promise<number> {
+    for await (const message of this.streams.read(STREAMS.views, subjects.view(kind.name, pattern), after)) {
       const key = keyOf(message);
       const state = this.decode(kind, message)?.state ?? (await this.repair(kind, key));
       states.delete(key);
       if (state !== null) states.set(key, state);
+      changed?.(key);
+      after = message.seq;
     }
-    return [...states.values()];
+    return after;
   }
 
   /** Changes as they are published; one may be missed while disconnected, or be refused by the store a moment later. */

@@ -69,7 +69,7 @@ export class Git {
   }
 
   /** Starts a command ahead of its input. */
-  start(args: string[], { env, allow = [] }: GitOptions = {}): Started {
+  start(args: string[], { env, allow = [] }: Omit<GitOptions, "input"> = {}): Started {
     const all = ["-C", this.directory, ...SETTINGS.flatMap((setting) => ["-c", setting]), ...args];
     let child: ChildProcess | undefined;
     const ended = new Promise<GitResult>((resolve, reject) => {

@@ -41,7 +41,11 @@ export async function ringAll(
 /** A Captain reads from its own place in a channel, so a ring may come twice or out of order. */
 export async function ring(captain: Captain, { kind, id }: Channel, seq: number): Promise<void> {
   if (kind === "address") return listenToAddress(captain);
-  if (!captain.ledger.open(id)) await answerSummons(captain, id, seq);
+  if (!captain.ledger.open(id)) {
+    // A successor may have opened it, and must then get this ring.
+    await captain.ledger.confirm();
+    await answerSummons(captain, id, seq);
+  }
   const waiting = captain.ledger.project.invitations.some(({ mission, request }) => mission === id && request);
   const outward =
     waiting || captain.ledger.open(id)?.rounds.some(({ pullRequest, after }) => pullRequest?.state === "open" || after.length > 0);

@@ -82,18 +82,19 @@ async function diff(
 export function handlersFor(station: Station, roster: Roster): Handlers<"captain"> {
   const { runtime, remotes } = station;
   /** Hands a call to the project's Captain, wherever that is. */
-  const routed =
-    <M extends Method>(
-      method: M,
-      handle: (captain: Captain, input: Input<M>) => Promise<object | Refusal>,
-      projectOf = (input: Input<M>) => (input as { project: string }).project,
-    ) =>
-    (input: Input<M>) =>
-      roster.with(
+  const routed = <M extends Method>(
+    method: M,
+    handle: (captain: Captain, input: Input<M>) => Promise<object | Refusal>,
+    projectOf = (input: Input<M>) => (input as { project: string }).project,
+  ) =>
+    function route(input: Input<M>): Promise<CallOutput<"captain", M> | Refusal> {
+      return roster.with(
         projectOf(input),
-        (captain) => handle(captain, input),
+        // No append guards a refusal or a reading, and a replaced Captain would give them from old state. A ring sees to that itself.
+        async (captain) => (method === "ring" || (await captain.ledger.isCurrent()) ? handle(captain, input) : route(input)),
         (instance) => runtime.bus.calls.call("captain", method, input, { instance, impatient: true }),
       ) as Promise<CallOutput<"captain", M> | Refusal>;
+    };
   const unattended =
     <T>(job: (project: string) => Promise<T>) =>
     async ({ project }: { project: string }): Promise<T | Refusal> =>

@@ -153,6 +153,17 @@ export class ProjectLedger {
     );
   }
 
+  /** Whether `confirm` succeeds. If not, this Captain has stepped down. */
+  isCurrent(): Promise<boolean> {
+    return this.confirm().then(
+      () => true,
+      (error: unknown) => {
+        if (error instanceof DeposedError) return false;
+        throw error;
+      },
+    );
+  }
+
   /** Writes a damaged view again. */
   rebuild(mission: string | undefined): Promise<void> {
     return this.lanes.run("ledger", async () => {

@@ -1,7 +1,7 @@
 // A Captain is paused past its lease just after its last check, and woken once another process has taken over.
 import { join } from "node:path";
-import { afterAll, afterEach, beforeAll, describe, expect, inject, it } from "vitest";
-import { STREAMS } from "../../shared/protocol/subjects.ts";
+import { afterAll, afterEach, beforeAll, describe, expect, inject, it, onTestFinished } from "vitest";
+import { STREAMS, subjects } from "../../shared/protocol/subjects.ts";
 import { connectAsCaptain, pidOf, readStream, signal, startStandby } from "../harness/crashes.ts";
 import { git, mergePod, reportPod, startFleet, toFirstTurn, waitFor } from "../harness/fleet.ts";
 import { addHostedProject, toHostedPull } from "../harness/github-steps.ts";
@@ -57,6 +57,24 @@ describe("the old Captain", () => {
     const stored = JSON.stringify(await readStream(connection, STREAMS.ledgers).finally(() => connection.close()));
     expect(stored).toContain("The new plan.");
     expect(stored).not.toContain("The old plan.");
+  });
+
+  it("passes on a call about a Pod that only its successor knows", async () => {
+    fleet.addProject("stale", { planGate: false });
+    const turn = await toFirstTurn(fleet, "stale");
+    const connection = await connectAsCaptain(fleet);
+    onTestFinished(() => connection.close());
+    const events = (await readStream(connection, STREAMS.ledgers)).flatMap((each) => (each.tokens.at(-1) === "stale" ? each.events : []));
+    const { holder } = events.findLast(({ type }) => type === "epoch-begun");
+    const { successor, wake } = await overtake(turn, "post", { text: "Still here." }, { kind: "ledger append" });
+    await successor.must("spawn_agent", { name: "late", brief: "Write it." });
+    const [{ id }] = (await fleet.round(turn.mission, "stale")).pods;
+
+    const call = { project: "stale", mission: turn.mission, pod: id, tool: "read_channel", input: {} };
+    const answer = connection.request(subjects.call("captain", holder, "podTool", "captain"), JSON.stringify(call), { timeout: 30_000 });
+    await connection.flush();
+    await wake();
+    expect((await answer).string()).toContain("Write it.");
   });
 
   it("cannot move the round's branch", async () => {

@@ -49,7 +49,9 @@ export class Clone {
         env: await this.origin.gitEnv(),
       });
       const refs = await this.git.lines(["for-each-ref", "--format=%(objectname) %(refname)", TRACKING]);
-      return new Map(refs.map((line) => [line.slice(line.indexOf(" ") + 1 + TRACKING.length), line.slice(0, line.indexOf(" "))]));
+      const heads = new Map(refs.map((line) => [line.slice(line.indexOf(" ") + 1 + TRACKING.length), line.slice(0, line.indexOf(" "))]));
+      // Callers keep ids, and a slice would keep the whole listing in memory with each.
+      return structuredClone(heads);
     }));
   }
 

@@ -1,6 +1,7 @@
 import { afterAll, afterEach, beforeAll, expect, it, vi } from "vitest";
 import { TestHost } from "../../test/harness/test-host.ts";
 import { ProjectConfig } from "../../shared/protocol/config.ts";
+import { ring } from "./doorbell.ts";
 import { DeposedError, ProjectLedger } from "./ledger.ts";
 import { openSortie } from "./rules/sorties.ts";
 
@@ -59,4 +60,10 @@ it("deposes a Captain that finds a successor's epoch after its own append, and k
   await expect(open(first, "m2")).rejects.toThrow(DeposedError);
   await open(second, "m3");
   expect(second.project.open).toEqual(["m1", "m3"]);
+});
+
+it("keeps a replaced Captain from dismissing a ring for a mission that it does not have open", async () => {
+  const ledger = await seize("rung", "first");
+  await seize("rung", "second");
+  await expect(ring({ ledger, bus: bench.bus }, { kind: "mission", id: "m1" }, 1)).rejects.toThrow(DeposedError);
 });

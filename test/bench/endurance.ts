@@ -119,6 +119,8 @@ export async function soak(stage) {
   };
   await each(20, 3, mission);
   await level("after 20 landed missions");
-  await each(500, 3, mission);
-  await level("after 500 more");
+  for (const total of [520, 1020]) {
+    await each(500, 3, mission);
+    await level(`after ${total}`);
+  }
 }

@@ -109,6 +109,7 @@ async function create({ directory, env }: Git, origin: Origin): Promise<void> {
     await simpleGit({
       baseDir: dirname(directory),
       allowEnvironment: Object.keys(all),
+      allowConfig: ["gc.packRefs"],
       unsafe: { allowUnsafeConfigEnvCount: true, allowUnsafeCredentialHelper: true },
     })
       .env(all)

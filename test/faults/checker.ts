@@ -39,8 +39,15 @@ function* nothingLost({ promises, entries, requests, rounds }) {
       yield `Pull request #${promise.number} of ${promise.mission} is not on record.`;
 }
 
+/** Nothing can stop a paused Captain's call to GitHub. It must then close what that made, and name the branch's earlier pull request. */
+const isWithdrawn = ({ number, branch, state, merged, body }, pulls) =>
+  state === "closed" &&
+  !merged &&
+  pulls.some((first) => first.branch === branch && first.number < number && body === `Duplicate of #${first.number}.`);
+
 function* onePullRequest({ projects }) {
-  for (const { name, rounds, pulls } of projects) {
+  for (const { name, rounds, pulls: all } of projects) {
+    const pulls = all?.filter((pull) => !isWithdrawn(pull, all));
     const taken = new Set();
     for (const { label, branch, events } of rounds) {
       const recorded = [...new Set(ofType(events, "round-sealed").map(({ pullRequest }) => pullRequest.number))];

@@ -124,6 +124,20 @@ describe("its GitHub call in flight", () => {
     expect(hosted.pulls.map(({ number }) => number)).toEqual([pullRequest.number]);
   });
 
+  it("leaves no second pull request open once the first has landed", async () => {
+    const { hosted } = addHostedProject(fleet, github, "late");
+    const turn = await mergePod(fleet, await toFirstTurn(fleet, "late"));
+    const pausing = pauseBefore({ name: "POST /pulls" });
+    turn.call("open_pull_request", { title: "Add it", body: "Adds it." }).catch(() => {});
+    const paused = await pausing;
+    await fleet.approve(await fleet.request(turn.mission, "merge"));
+    await fleet.untilRound(turn.mission, "late", "merged");
+
+    expect(await wake(paused, /^POST .*late\/pulls$/)).toBe(201);
+    await waitFor("the duplicate to be closed", () => hosted.pull(2).state === "closed");
+    expect((await fleet.round(turn.mission, "late")).pullRequest.number).toBe(1);
+  });
+
   it("lands no head but the one that was approved", async () => {
     const { repository, mission, round, pull } = await toHostedPull(fleet, github, "web");
     const pausing = pauseBefore({ name: "PUT /pulls/*/merge" });

@@ -39,6 +39,26 @@ describe("opening", () => {
     expect((await open()).number).toBe(1);
   });
 
+  it.each([
+    ["another base", { base: "release" }, {}],
+    ["another base, though the answer is lost", { base: "release" }, { drop: true, afterEffect: true }],
+    ["ended", { state: "closed" }, {}],
+  ])("closes its own when one was made first and has %s", async (_, change, fault) => {
+    repository.remote("branch", "release", "main");
+    const before = () => hosted.edit(hosted.openPull({ head: pull.branch, base: "main", title: "First" }), change);
+    github.fail(/^POST/, { before, ...fault });
+    expect((await open({ reviewers: ["maintainer"] })).number).toBe(1);
+    expect(hosted.pull(2)).toMatchObject({ state: "closed", body: "Duplicate of #1.", reviewers: [] });
+  });
+
+  it("leaves a person's second one open", async () => {
+    repository.remote("branch", "release", "main");
+    const before = () => ["release", "main"].map((base) => hosted.openPull({ head: pull.branch, base, title: "By hand", body: "Mine." }));
+    github.fail(/^POST/, { before });
+    expect((await open()).number).toBe(1);
+    expect(hosted.pull(2)).toMatchObject({ state: "open", body: "Mine." });
+  });
+
   it("adopts an ended one only for the same commit", async () => {
     await open();
     await forge.close(pull);

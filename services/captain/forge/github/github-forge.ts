@@ -27,7 +27,8 @@ export class GitHubForge implements Forge {
   }
 
   async ensurePull(proposal: Proposal): Promise<{ number: number; url: string }> {
-    const found = (await this.find(proposal.branch)) ?? (await this.create(proposal));
+    const before = await this.pullsOf(proposal.branch);
+    const found = (await this.adopt(proposal.branch, before)) ?? (await this.keepFirst(await this.create(proposal), proposal, before));
     if (found.state === "open") await this.requestReviews(found.number, proposal.reviewers);
     return { number: found.number, url: found.html_url };
   }
@@ -100,7 +101,7 @@ export class GitHubForge implements Forge {
     return this.repository.get(`/pulls/${number}`);
   }
 
-  private update({ number }: Pull, fields: Record<string, string>): Promise<unknown> {
+  private update({ number }: { number: number }, fields: Record<string, string>): Promise<unknown> {
     return this.repository.send("PATCH", `/pulls/${number}`, fields);
   }
 
@@ -108,11 +109,15 @@ export class GitHubForge implements Forge {
     return clip(this.runtime.secrets.redact(text), limit);
   }
 
-  private async find(branch: string): Promise<PullRequest | undefined> {
+  /** Newest first. */
+  private async pullsOf(branch: string): Promise<PullRequest[]> {
     const head = `${this.repository.name.split("/")[0]}:${branch}`;
     // GitHub ignores a filter that it cannot read, and then lists everything.
-    const all = (await this.repository.list<PullRequest>("/pulls", { head, state: "all" })).filter((each) => each.head.ref === branch);
-    const open = all.find(({ state }) => state === "open");
+    return (await this.repository.list<PullRequest>("/pulls", { head, state: "all" })).filter((each) => each.head.ref === branch);
+  }
+
+  private async adopt(branch: string, all: PullRequest[]): Promise<PullRequest | undefined> {
+    const open = all.findLast(({ state }) => state === "open");
     if (open || all.length === 0) return open;
     // One that has ended is this delivery's only if it holds this very commit. Otherwise the branch's name was used before.
     const pushed = (await this.workbench.fetch()).get(branch);
@@ -128,10 +133,22 @@ export class GitHubForge implements Forge {
       if (!(error instanceof GitHubError) || (error.status !== 422 && error.status < 500)) throw error;
       if (draft && /draft pull requests are not supported/i.test(error.detail)) return this.create({ ...proposal, draft: false });
       // It already exists, or was made and the answer was lost.
-      const found = await this.find(branch);
+      const found = await this.adopt(branch, await this.pullsOf(branch));
       if (!found) throw error;
       return found;
     }
+  }
+
+  /** A call that arrives late makes a second pull request if the first has ended or changed its base by then. */
+  private async keepFirst(made: PullRequest, { branch, target, body }: Proposal, before: PullRequest[]): Promise<PullRequest> {
+    const known = [made, ...before].map(({ number }) => number);
+    const others = (await this.pullsOf(branch)).filter(({ number }) => !known.includes(number));
+    const [first = made, ...later] = [made, ...others].sort((one, other) => one.number - other.number);
+    // People may open their own from the same branch.
+    const ours = this.outgoing(body, BODY_LIMIT).trim();
+    const duplicate = later.find((each) => each.state === "open" && each.base.ref === target && each.body?.trim() === ours);
+    if (duplicate) await this.update(duplicate, { state: "closed", body: `Duplicate of #${first.number}.` });
+    return first;
   }
 
   /** One at a time, because a single name that GitHub will not take fails the whole request. */

@@ -102,9 +102,11 @@ export class Streams extends Reader {
       ack_wait: nanos(ACK_WAIT_MS),
       max_ack_pending: 10_000,
     });
-    const running = new Set<JsMsg>();
+    const running = new Map<number, JsMsg>();
     const settle = async (message: JsMsg): Promise<void> => {
-      running.add(message);
+      // One acknowledgement serves all deliveries. Were a second handler to relieve the first, nothing would be left to redeliver.
+      if (running.has(message.seq)) return;
+      running.set(message.seq, message);
       try {
         await handle(fromJs(message));
         message.ack();
@@ -112,7 +114,7 @@ export class Streams extends Reader {
         this.log.warn({ err, subject: message.subject, seq: message.seq }, "will retry a message");
         if (!this.connection.isClosed()) message.nak(Math.min(100 * 2 ** message.info.deliveryCount, 10_000));
       } finally {
-        running.delete(message);
+        running.delete(message.seq);
       }
     };
     const keepAlive = setInterval(() => running.forEach((message) => message.working()), ACK_WAIT_MS / 2);

@@ -88,7 +88,7 @@ export async function startModel(agent, script) {
   await mock.start();
 
   // In front of aimock, because Codex names MCP tools by namespace. As the agents' proxy, it also keeps them off the network.
-  const front = createServer(async (request, response) => {
+  const relay = async (request, response) => {
     if (!request.url.startsWith("/")) return response.writeHead(403).end();
     const sent = await readText(request);
     const answer = await fetch(mock.url + request.url, {
@@ -99,7 +99,9 @@ export async function startModel(agent, script) {
     const body = await answer.text();
     response.writeHead(answer.status, { "content-type": answer.headers.get("content-type") ?? "text/plain" });
     response.end(agent === "codex" ? body.replaceAll('"name":"mcp__fleet__', '"namespace":"mcp__fleet","name":"') : body);
-  });
+  };
+  // An agent may still be asking when the model closes. A broken exchange is then the agent's to see.
+  const front = createServer((request, response) => relay(request, response).catch((error) => response.destroy(error)));
   front.on("connect", (_request, socket) => socket.on("error", () => {}).end("HTTP/1.1 403 Forbidden\r\n\r\n"));
   await once(front.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${front.address().port}`;

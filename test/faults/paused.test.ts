@@ -112,12 +112,17 @@ describe("its GitHub call in flight", () => {
     return (await waitFor("the old call", () => github.calls(call)[earlier])).status;
   }
 
-  it("opens no second pull request", async () => {
-    const { hosted } = addHostedProject(fleet, github, "api");
-    const turn = await mergePod(fleet, await toFirstTurn(fleet, "api"));
+  /** Takes a new project as far as its Captain's call to open a pull request, and pauses it there. */
+  async function pauseOpening(project) {
+    const { hosted } = addHostedProject(fleet, github, project);
+    const turn = await mergePod(fleet, await toFirstTurn(fleet, project));
     const pausing = pauseBefore({ name: "POST /pulls" });
     turn.call("open_pull_request", { title: "Add it", body: "Adds it." }).catch(() => {});
-    const paused = await pausing;
+    return { hosted, turn, paused: await pausing };
+  }
+
+  it("opens no second pull request", async () => {
+    const { hosted, turn, paused } = await pauseOpening("api");
     const { pullRequest } = await fleet.untilRound(turn.mission, "api", "sealed");
 
     expect(await wake(paused, /^POST .*api\/pulls$/)).toBe(422);
@@ -125,11 +130,7 @@ describe("its GitHub call in flight", () => {
   });
 
   it("leaves no second pull request open once the first has landed", async () => {
-    const { hosted } = addHostedProject(fleet, github, "late");
-    const turn = await mergePod(fleet, await toFirstTurn(fleet, "late"));
-    const pausing = pauseBefore({ name: "POST /pulls" });
-    turn.call("open_pull_request", { title: "Add it", body: "Adds it." }).catch(() => {});
-    const paused = await pausing;
+    const { hosted, turn, paused } = await pauseOpening("late");
     await fleet.approve(await fleet.request(turn.mission, "merge"));
     await fleet.untilRound(turn.mission, "late", "merged");
 
